@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/notify"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/store"
 )
 
@@ -171,19 +171,13 @@ func (a *Aggregator) refresh(ctx context.Context, entries []*entry) {
 			ids[i] = e.ID
 		}
 		docs, err := a.Store.Summaries(ctx, ids...)
-		var reads errgroup.Group
-		reads.SetLimit(a.Store.Concurrency())
-		for i, e := range entries {
-			e.err = err
-			if err == nil {
+		parallel.For(len(entries), a.Store.Concurrency(), func(i int) {
+			e := entries[i]
+			if e.err = err; err == nil {
 				e.doc = docs[i]
-				reads.Go(func() error {
-					e.err = a.read(ctx, e)
-					return nil
-				})
+				e.err = a.read(ctx, e)
 			}
-		}
-		_ = reads.Wait() // each outcome is in its entry
+		})
 		entries = a.writeSummaries(ctx, entries)
 	}
 	// These lost every attempt to other writers, who by then had read all the inputs that this call was to merge.

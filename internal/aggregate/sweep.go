@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/store"
 )
 
@@ -92,15 +91,7 @@ func (a *Aggregator) sweepProcessors(ctx context.Context, fleet store.Fleet) []*
 			entries, ids = append(entries, byID[p.ID]), append(ids, p.ID)
 		}
 	}
-	var buckets errgroup.Group
-	buckets.SetLimit(min(concurrentBuckets, a.Store.Concurrency()))
-	for _, bucket := range a.Store.ByBucket(ids) {
-		buckets.Go(func() error {
-			a.sweepBucket(ctx, bucket, byID)
-			return nil
-		})
-	}
-	_ = buckets.Wait() // each outcome is in its entry
+	parallel.Each(a.Store.ByBucket(ids), min(concurrentBuckets, a.Store.Concurrency()), func(bucket store.Bucket) { a.sweepBucket(ctx, bucket, byID) })
 	return entries
 }
 

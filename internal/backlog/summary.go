@@ -194,6 +194,7 @@ func worstOf(members []Member) (_ Status, worstPart string) {
 	var worst, unknown *Member
 	for i := range members {
 		switch m := &members[i]; {
+		case m.Status == CaughtUp:
 		case m.Status == Unknown && (unknown == nil || CompareMembers(m, unknown) < 0):
 			unknown = m
 		case m.Status != Unknown && (worst == nil || CompareMembers(m, worst) < 0):
@@ -201,7 +202,7 @@ func worstOf(members []Member) (_ Status, worstPart string) {
 		}
 	}
 	switch {
-	case worst != nil && worst.Status != CaughtUp:
+	case worst != nil:
 		return worst.Status, worst.ID
 	case unknown != nil:
 		return Unknown, unknown.ID

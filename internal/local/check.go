@@ -10,11 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/report"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/all"
@@ -146,25 +145,18 @@ func (c *checker) results(ctx context.Context) (wire.Check, error) {
 	}
 	render := wire.Renderer{Now: time.Now(), Zone: c.Config.Timezone}
 	out.Processors, out.Connectors = make([]wire.Checked, len(c.processors)), make([]wire.Checked, len(c.connectors))
-	var group errgroup.Group
-	group.SetLimit(c.store.Concurrency())
-	for i, p := range c.processors {
-		group.Go(func() (err error) {
-			out.Processors[i], err = c.checked(ctx, render, &p.Component, p.Source)
-			if p.Pushed {
-				out.Processors[i].Error = "its nodes push to a running service, which a check cannot see: use backlog get"
-			}
-			return err
-		})
-	}
+	processorErrs, connectorErrs := make([]error, len(c.processors)), make([]error, len(c.connectors))
+	parallel.For(len(c.processors), c.store.Concurrency(), func(i int) {
+		p := c.processors[i]
+		out.Processors[i], processorErrs[i] = c.checked(ctx, render, &p.Component, p.Source)
+		if p.Pushed {
+			out.Processors[i].Error = "its nodes push to a running service, which a check cannot see: use backlog get"
+		}
+	})
 	for i, conn := range c.connectors {
-		group.Go(func() (err error) {
-			out.Connectors[i], err = c.checked(ctx, render, &conn.Component, "")
-			return err
-		})
+		out.Connectors[i], connectorErrs[i] = c.checked(ctx, render, &conn.Component, "")
 	}
-	err := group.Wait()
-	return out, err
+	return out, cmp.Or(slices.Concat(processorErrs, connectorErrs)...)
 }
 
 func (c *checker) checked(ctx context.Context, render wire.Renderer, component *config.Component, source string) (wire.Checked, error) {

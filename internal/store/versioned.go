@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"sourcebacklog/internal/parallel"
 )
 
 // maxAttempts bounds how often a read or a write is repeated because another writer got in between.
@@ -143,20 +143,15 @@ func open[T any](ctx context.Context, s *Store, item Item) (*Versioned[T], error
 func Save[T any](ctx context.Context, s *Store, docs ...*Versioned[T]) []error {
 	errs := make([]error, len(docs))
 	items, pages := make([]Item, len(docs)), make([][]Key, len(docs))
-	var encoders errgroup.Group
-	encoders.SetLimit(s.Concurrency())
-	for i, doc := range docs {
+	parallel.For(len(docs), s.Concurrency(), func(i int) {
+		doc := docs[i]
 		items[i] = Item{Key: doc.key, Version: newVersion(), Expires: doc.Expires}
 		if s.keepsUnencoded(doc.Value) {
 			items[i].Unencoded = unencoded(doc)
-			continue
-		}
-		encoders.Go(func() error {
+		} else {
 			items[i].Data, pages[i], errs[i] = s.pack(ctx, items[i], doc.Value)
-			return nil
-		})
-	}
-	_ = encoders.Wait() // each outcome is in errs
+		}
+	})
 	var swaps []Swap
 	var indexes []int
 	for i, doc := range docs {
@@ -185,7 +180,7 @@ func Save[T any](ctx context.Context, s *Store, docs ...*Versioned[T]) []error {
 	return errs
 }
 
-// Update calls change on each doc, and saves those for which it returns true. Where another writer came
+// Update calls change on each doc, several at once, and saves those for which it returns true. Where another writer came
 // first, it reads the doc afresh and calls change again. It returns each outcome in order.
 func Update[T any](ctx context.Context, s *Store, docs []*Versioned[T], change func(i int, doc *Versioned[T]) bool) []error {
 	errs := make([]error, len(docs))
@@ -196,9 +191,10 @@ func Update[T any](ctx context.Context, s *Store, docs []*Versioned[T], change f
 	for attempt := 1; ; attempt++ {
 		var changed []*Versioned[T]
 		var indexes []int
-		for _, i := range pending {
+		for n, wanted := range parallel.Map(pending, s.Concurrency(), func(i int) bool { return change(i, docs[i]) }) {
+			i := pending[n]
 			errs[i] = nil
-			if change(i, docs[i]) {
+			if wanted {
 				changed, indexes = append(changed, docs[i]), append(indexes, i)
 			}
 		}

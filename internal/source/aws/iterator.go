@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/awsapi"
 	"sourcebacklog/internal/source/cursor"
@@ -98,7 +99,7 @@ func (s *Source) measureMappings(ctx context.Context, jobs []job, list func() (*
 	s.ask(ctx, asking, (*iterator).lastMinuteQuery, (*iterator).takeLags)
 	s.ask(ctx, asking, (*iterator).writesQuery, func(*iterator) {})
 	s.readRetentions(ctx, asking)
-	source.Each(asking, awsapi.Concurrency, func(it *iterator) {
+	parallel.Each(asking, awsapi.Concurrency, func(it *iterator) {
 		if it.metricsErr == nil {
 			it.takeWrites()
 		}

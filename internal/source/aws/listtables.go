@@ -13,6 +13,7 @@ import (
 	kinesisapi "github.com/aws/aws-sdk-go-v2/service/kinesis"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/aws/awsconfig"
 	"sourcebacklog/internal/source/awsapi"
@@ -31,7 +32,7 @@ func (l *listing) findTables(ctx context.Context) error {
 		names = append(names, slices.DeleteFunc(out.TableNames, func(name string) bool { return !l.discover.SelectsTable(name) })...)
 	}
 	surveyor := l.reader("")
-	tables, errs := source.Collect(names, awsapi.Concurrency, func(name string) ([]*kinesis.Checkpoints, error) {
+	tables, errs := parallel.Collect(names, awsapi.Concurrency, func(name string) ([]*kinesis.Checkpoints, error) {
 		table, err := surveyor.Survey(ctx, name)
 		switch {
 		case errors.Is(err, source.ErrNotFound), err == nil && table == nil:

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 
-	"sourcebacklog/internal/source"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source/connect"
 )
 
@@ -44,7 +44,7 @@ func (s *Source) readRetentions(ctx context.Context, iterators []*iterator) {
 		return !behind || it.spec.Stream == "" || it.foreign() || it.now.Sub(it.retentionAt) < time.Hour
 	})
 	slices.SortStableFunc(wanted, func(a, b *iterator) int { return a.retentionAt.Compare(b.retentionAt) })
-	source.Each(wanted[:min(len(wanted), maxDescribed)], maxDescribed, func(it *iterator) { s.readRetention(ctx, it) })
+	parallel.Each(wanted[:min(len(wanted), maxDescribed)], maxDescribed, func(it *iterator) { s.readRetention(ctx, it) })
 }
 
 func (s *Source) readRetention(ctx context.Context, it *iterator) {
@@ -70,7 +70,7 @@ func (s *Source) probe(ctx context.Context, it *iterator) {
 	shards, err := s.kinesis.ListShards(ctx, &kinesis.ListShardsInput{StreamName: &stream, MaxResults: new(int32(maxProbedShards))})
 	if err = connect.ExplainAWS(err, "kinesis:ListShards", "stream "+stream); err == nil {
 		var errs []error
-		arrivals, errs = source.Collect(shards.Shards, shardsAtOnce, func(shard types.Shard) ([]time.Time, error) {
+		arrivals, errs = parallel.Collect(shards.Shards, shardsAtOnce, func(shard types.Shard) ([]time.Time, error) {
 			return s.firstArrival(ctx, stream, shard.ShardId, from)
 		})
 		err = cmp.Or(errs...)

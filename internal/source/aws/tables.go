@@ -10,6 +10,7 @@ import (
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/aws/awsconfig"
 	"sourcebacklog/internal/source/connect"
@@ -54,7 +55,7 @@ func (s *Source) measureTables(ctx context.Context, jobs []job, share float64) {
 		more := max(0, j.parts()-shardsOf[j.spec.Stream])
 		byStream[j.spec.Stream], shardsOf[j.spec.Stream], shards = append(byStream[j.spec.Stream], j), shardsOf[j.spec.Stream]+more, shards+more
 	}
-	source.Each(slices.Sorted(maps.Keys(byStream)), streamsAtOnce, func(stream string) {
+	parallel.Each(slices.Sorted(maps.Keys(byStream)), streamsAtOnce, func(stream string) {
 		req := source.Request{Share: min(1, share*float64(s.spec.ReadBudget)/float64(shards)/float64(kinesisconfig.DefaultReadBudget))}
 		for _, j := range byStream[stream] {
 			req.Targets = append(req.Targets, source.Target{Processor: asKinesis(j.Processor), Previous: j.Previous})

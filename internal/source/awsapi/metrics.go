@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/awsapi/accountconfig"
 	"sourcebacklog/internal/source/connect"
@@ -129,7 +130,7 @@ func (m *Metrics) Read(ctx context.Context, queries []*Query) {
 		batches = slices.AppendSeq(batches, slices.Chunk(group, MaxQueries))
 	}
 	const callsAtOnce = 4
-	source.Each(batches, callsAtOnce, func(batch []*Query) { m.readBatch(ctx, batch) })
+	parallel.Each(batches, callsAtOnce, func(batch []*Query) { m.readBatch(ctx, batch) })
 	for _, q := range queries {
 		first := asked[key(q)]
 		q.Points, q.Err = first.Points, first.Err

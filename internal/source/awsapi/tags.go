@@ -13,6 +13,7 @@ import (
 	tagging "github.com/aws/aws-sdk-go-v2/service/resourcegroupstaggingapi"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/connect"
 )
@@ -93,7 +94,7 @@ func (t *Tagger) Read(ctx context.Context, filter map[string]string, forLabels [
 }
 
 func readOneByOne(ctx context.Context, resources []Resource, into map[resourceKey]map[string]string) error {
-	found, errs := source.Collect(resources, Concurrency, func(r Resource) ([]map[string]string, error) {
+	found, errs := parallel.Collect(resources, Concurrency, func(r Resource) ([]map[string]string, error) {
 		own, err := r.Tags(ctx)
 		if errors.Is(err, source.ErrNotFound) || connect.AWSErrorCode(err) == "ResourceNotFoundException" {
 			err = nil // it was deleted after it was listed

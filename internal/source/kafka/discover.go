@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"sourcebacklog/internal/source"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source/kafka/kafkaconfig"
 )
 
@@ -19,7 +19,7 @@ func (s *Source) Discover(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, failures := source.Collect(slices.Sorted(maps.Keys(sess.addresses)), len(sess.addresses), func(broker int32) ([]kmsg.ListGroupsResponseGroup, error) {
+	listed, failures := parallel.Collect(slices.Sorted(maps.Keys(sess.addresses)), len(sess.addresses), func(broker int32) ([]kmsg.ListGroupsResponseGroup, error) {
 		resp, errs := call[*kmsg.ListGroupsResponse](ctx, sess, broker, kmsg.NewPtrListGroupsRequest())
 		return resp.Groups, errs.code(resp.ErrorCode)
 	})

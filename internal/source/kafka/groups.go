@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"sourcebacklog/internal/backlog"
-	"sourcebacklog/internal/source"
+	"sourcebacklog/internal/parallel"
 )
 
 // maxInFlight limits concurrent requests to a broker that takes only one group in each.
@@ -90,7 +90,7 @@ func batchOrSplit(groups []*group, ask func([]*group) (batched bool)) {
 	if len(groups) == 0 || ask(groups) {
 		return
 	}
-	source.Each(groups[1:], maxInFlight, func(g *group) { ask([]*group{g}) })
+	parallel.Each(groups[1:], maxInFlight, func(g *group) { ask([]*group{g}) })
 }
 
 func (s *session) findCoordinators(ctx context.Context, groups []*group) (batched bool) {

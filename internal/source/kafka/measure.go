@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 )
 
@@ -26,12 +27,11 @@ func (s *Source) Measure(ctx context.Context, req source.Request) ([]source.Resu
 	if req.Spent != nil {
 		req.Spent(float64(fetched) / float64(max(1, s.spec.ReadBudget)))
 	}
-	results := make([]source.Result, len(targets))
-	for i, tg := range targets {
-		results[i] = tg.result(now)
-		results[i].SourceID = sess.clusterID
-	}
-	return results, nil
+	return parallel.Map(targets, parallel.CPUs(), func(tg *target) source.Result {
+		result := tg.result(now)
+		result.SourceID = sess.clusterID
+		return result
+	}), nil
 }
 
 // countPartitions fetches what the budget allows, and learns what it can of the rest without fetching it.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/kinesis/kinesisconfig"
 )
@@ -81,7 +82,7 @@ func (s *Source) measureByCheckpoint(ctx context.Context, st *stream, consumers 
 // locate finds each consumer's checkpoint on each shard. It returns those that it could locate; the others get an error.
 func (s *Source) locate(ctx context.Context, st *stream, consumers []*consumer) (*listing, []*consumer) {
 	// Tables are read before shards are listed, so that a lease on an unlisted shard is an old one, never a new one.
-	source.Each(consumers, tablesAtOnce, func(c *consumer) { c.table, c.result.Err = s.readTable(ctx, st, c.target) })
+	parallel.Each(consumers, tablesAtOnce, func(c *consumer) { c.table, c.result.Err = s.readTable(ctx, st, c.target) })
 	consumers = slices.DeleteFunc(slices.Clone(consumers), func(c *consumer) bool { return c.result.Err != nil })
 	if len(consumers) == 0 {
 		return nil, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/nifi/nificonfig"
 )
@@ -18,13 +19,13 @@ func (c *Client) Measure(ctx context.Context, req source.Request) ([]source.Resu
 	if err != nil {
 		return nil, err
 	}
-	results, _ := source.Collect(req.Targets, parallelism, func(t source.Target) ([]source.Result, error) {
+	results := parallel.Map(req.Targets, parallelism, func(t source.Target) source.Result {
 		if component, ok := t.Processor.Target.(*nificonfig.Target); ok {
-			return []source.Result{c.measureComponent(ctx, nodes, component)}, nil
+			return c.measureComponent(ctx, nodes, component)
 		}
 		of := backlog.Reporter{Queue: t.Processor.Rules.Queue}
 		previous := cmp.Or(t.Previous[of.String()], &backlog.Reading{})
-		return []source.Result{c.measureQueue(ctx, nodes, t.Processor.Target.(*nificonfig.Queue), of, previous)}, nil
+		return c.measureQueue(ctx, nodes, t.Processor.Target.(*nificonfig.Queue), of, previous)
 	})
 	return results, nil
 }

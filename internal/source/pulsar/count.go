@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"sourcebacklog/internal/source"
+	"sourcebacklog/internal/parallel"
 )
 
 // countingTime limits the scans and header reads of one call. After it, the statistics still give figures.
@@ -51,11 +51,11 @@ func (s *Source) count(ctx context.Context, parts []*part, share float64) (spent
 			}
 		}
 	}
-	source.Each(parts, parallelism, func(p *part) {
+	parallel.Each(parts, parallelism, func(p *part) {
 		p.stopReason = c.scan(ctx, p)
 		readHeadersIf((*part).needsHeaders, firstHeaders)(p)
 	})
-	source.Each(parts, parallelism, readHeadersIf((*part).shouldCheckHeaders, firstHeaders))
-	source.Each(parts, parallelism, readHeadersIf((*part).shouldReadAllHeaders, maxHeaderEntries))
+	parallel.Each(parts, parallelism, readHeadersIf((*part).shouldCheckHeaders, firstHeaders))
+	parallel.Each(parts, parallelism, readHeadersIf((*part).shouldReadAllHeaders, maxHeaderEntries))
 	return c.budget.spent(s.spec.ReadBudget)
 }

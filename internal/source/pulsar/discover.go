@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 )
 
@@ -21,7 +22,7 @@ func (s *Source) Discover(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	topics = slices.DeleteFunc(topics, func(t topic) bool { return systemName(t.name) || !s.discover.TakesTopic(t.name) })
-	names, failures := source.Collect(topics, parallelism, func(t topic) ([]string, error) { return s.admin.subscriptions(ctx, t) })
+	names, failures := parallel.Collect(topics, parallelism, func(t topic) ([]string, error) { return s.admin.subscriptions(ctx, t) })
 	failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, source.ErrNotFound) }) // a topic may be deleted at any time
 	slices.Sort(names)
 	if len(failures) > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 )
 
@@ -30,7 +31,7 @@ func (s *Source) Measure(ctx context.Context, req source.Request) ([]source.Resu
 	if err := req.CheckSize(partCounts(jobs, len(req.Targets))); err != nil {
 		return nil, err
 	}
-	source.Each(jobs, parallelism, func(j *topicJob) {
+	parallel.Each(jobs, parallelism, func(j *topicJob) {
 		if j.err == nil {
 			j.err = s.readTopic(ctx, &j.topicState, statsOptions{precise: true, size: s.spec.SubscriptionBacklogSize, earliest: true, consumers: true})
 		}
@@ -102,13 +103,13 @@ func partCounts(jobs []*topicJob, targets int) []int {
 func (s *Source) describeTopics(ctx context.Context, jobs []*topicJob) error {
 	first := jobs[:min(len(jobs), parallelism)]
 	describe := func(j *topicJob) { j.err = s.admin.describe(ctx, &j.topicState) }
-	source.Each(first, parallelism, describe)
+	parallel.Each(first, parallelism, describe)
 	answered := func(j *topicJob) bool { return !errors.As(j.err, new(unreachableError)) }
 	if len(first) > 0 && ctx.Err() == nil && !slices.ContainsFunc(first, answered) {
 		cause, _ := errors.AsType[unreachableError](first[0].err)
 		return cause
 	}
-	source.Each(jobs[len(first):], parallelism, describe)
+	parallel.Each(jobs[len(first):], parallelism, describe)
 	return nil
 }
 

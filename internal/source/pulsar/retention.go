@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"sourcebacklog/internal/backlog"
-	"sourcebacklog/internal/source"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source/connect"
 )
 
@@ -104,7 +104,7 @@ func (s *Source) readRetention(ctx context.Context, jobs []*topicJob) {
 	defer cancel()
 	now := s.env.Now()
 	s.policies.dropExpired(now)
-	source.Each(jobs, parallelism, func(j *topicJob) {
+	parallel.Each(jobs, parallelism, func(j *topicJob) {
 		t := j.topic
 		if parent, ok := t.parent(); ok {
 			t = parent // a partition has no policies of its own

@@ -13,6 +13,7 @@ import (
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/connect"
 	"sourcebacklog/internal/source/nifi"
@@ -64,10 +65,7 @@ func (s *Source) Close() {
 // Measure implements source.Measurer. A processor has one part, its prefix. Page budgets are
 // each processor's own, so req.Share plays no part.
 func (s *Source) Measure(ctx context.Context, req source.Request) ([]source.Result, error) {
-	results, _ := source.Collect(req.Targets, maxListings, func(target source.Target) ([]source.Result, error) {
-		return []source.Result{s.measure(ctx, target)}, nil
-	})
-	return results, nil
+	return parallel.Map(req.Targets, maxListings, func(target source.Target) source.Result { return s.measure(ctx, target) }), nil
 }
 
 func (s *Source) measure(ctx context.Context, target source.Target) source.Result {

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/awsapi"
 	"sourcebacklog/internal/source/connect"
@@ -87,7 +88,7 @@ func (c *Client) Queues(ctx context.Context, selects func(name string) bool) (qu
 
 // MarkDeadLetters reads the queues' redrive policies. A queue that cannot be read is no failure here, since measuring it will say why.
 func (c *Client) MarkDeadLetters(ctx context.Context, queues []*Queue) {
-	targets, errs := source.Collect(queues, awsapi.Concurrency, func(q *Queue) ([]string, error) {
+	targets, errs := parallel.Collect(queues, awsapi.Concurrency, func(q *Queue) ([]string, error) {
 		in := &sqs.GetQueueAttributesInput{QueueUrl: &q.url, AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameRedrivePolicy}}
 		out, err := c.api.GetQueueAttributes(ctx, in)
 		if err != nil {

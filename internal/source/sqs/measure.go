@@ -11,6 +11,7 @@ import (
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/awsapi"
 	"sourcebacklog/internal/source/sqs/sqsconfig"
@@ -45,7 +46,7 @@ func (c *Client) MeasureQueues(ctx context.Context, targets []Target) []source.R
 		polls[i] = &poll{Target: t}
 	}
 	ownAccount := sync.OnceValues(func() (string, error) { return c.ownAccount(ctx) })
-	source.Each(polls, awsapi.Concurrency, func(p *poll) {
+	parallel.Each(polls, awsapi.Concurrency, func(p *poll) {
 		if p.err = c.read(ctx, p, ownAccount); awsapi.Denied(p.err) && len(p.Tags) > 0 {
 			p.err = cmp.Or(c.checkStillTagged(ctx, p), p.err)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"golang.org/x/sync/errgroup"
 
+	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/store"
 )
 
@@ -97,17 +98,7 @@ func (t *Table) Query(ctx context.Context, pk, from, to string) ([]store.Item, e
 
 // Swap implements store.Table.
 func (t *Table) Swap(ctx context.Context, swaps []store.Swap) []error {
-	errs := make([]error, len(swaps))
-	var group errgroup.Group
-	group.SetLimit(t.MaxRequests)
-	for i, swap := range swaps {
-		group.Go(func() error {
-			errs[i] = t.swap(ctx, swap)
-			return nil
-		})
-	}
-	_ = group.Wait() // each outcome is in errs
-	return errs
+	return parallel.Map(swaps, t.MaxRequests, func(swap store.Swap) error { return t.swap(ctx, swap) })
 }
 
 func (t *Table) swap(ctx context.Context, swap store.Swap) error {
