@@ -20,7 +20,7 @@ const (
 type Labels map[string]string
 
 // labelName is Prometheus's rule, so that a label can go to Alertmanager and /metrics as it is.
-var labelName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,62}$`)
+var labelName = Syntax(`^[A-Za-z_][A-Za-z0-9_]{0,62}$`)
 
 var notInLabelName = regexp.MustCompile(`[^A-Za-z0-9_]`)
 
@@ -31,7 +31,7 @@ func (l Labels) Check() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(l)) {
 		switch {
-		case !labelName.MatchString(name) || strings.HasPrefix(name, "__"):
+		case !labelName().MatchString(name) || strings.HasPrefix(name, "__"):
 			return fmt.Errorf("%s is not a label's name: use up to 63 of A-Z a-z 0-9 _, and start with neither a digit nor __", yamlconf.Quote(name))
 		case l[name] == "" || len(l[name]) > maxLabelValue:
 			return fmt.Errorf("the label %s needs a value of 1 to %d bytes", name, maxLabelValue)

@@ -40,7 +40,7 @@ type Receiver struct {
 }
 
 var (
-	topicARN   = regexp.MustCompile(`^arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]{1,256}$`)
+	topicARN   = Syntax(`^arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]{1,256}$`)
 	headerName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 )
 
@@ -68,7 +68,7 @@ func (r *Receiver) Validate(complain Complain) {
 	if r.Name != "" {
 		checkID(complain, "name", r.Name)
 	}
-	if r.TopicARN != "" && !topicARN.MatchString(r.TopicARN) {
+	if r.TopicARN != "" && !topicARN().MatchString(r.TopicARN) {
 		complain("topicArn", "%s is not the ARN of a standard topic, such as arn:aws:sns:eu-west-1:123456789012:alerts", yamlconf.Quote(r.TopicARN))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {

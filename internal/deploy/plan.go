@@ -5,7 +5,6 @@ package deploy
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"sourcebacklog/internal/config"
@@ -61,11 +60,11 @@ func notes(cfg *config.Config) []string {
 }
 
 // A function's name has at most 64 characters, and the longest is the stack's with "-aggregate".
-var stackName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,53}$`)
+var stackName = config.Syntax(`^[A-Za-z][A-Za-z0-9-]{0,53}$`)
 
 // CheckStackName refuses a name from which the functions' cannot be made.
 func CheckStackName(name string) error {
-	if !stackName.MatchString(name) {
+	if !stackName().MatchString(name) {
 		return fmt.Errorf("the stack name %q must be a letter, then at most 53 letters, digits and hyphens", name)
 	}
 	return nil

@@ -15,9 +15,9 @@ import (
 const defaultReadBudget config.Size = 8 << 20
 
 var (
-	functionSyntax = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}(:[A-Za-z0-9$_.-]{1,128})?$`)
-	streamSyntax   = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
-	tableSyntax    = regexp.MustCompile(`^[A-Za-z0-9_.-]{3,255}$`)
+	functionSyntax = config.Syntax(`^[A-Za-z0-9_-]{1,64}(:[A-Za-z0-9$_.-]{1,128})?$`)
+	streamSyntax   = config.Syntax(`^[A-Za-z0-9_.-]{1,128}$`)
+	tableSyntax    = config.Syntax(`^[A-Za-z0-9_.-]{3,255}$`)
 	mappingName    = regexp.MustCompile(`^(.+?)\.(kinesis|dynamodb)\.(.+)$`)
 )
 
@@ -55,9 +55,9 @@ func (t *Target) Validate(complain config.Complain) {
 		name, value, what string
 		valid             func(string) bool
 	}{
-		{"queue", t.Queue, "queue", sqsconfig.IsQueueName}, {"lambdaFunction", t.LambdaFunction, "function", functionSyntax.MatchString},
-		{"checkpointTable", t.CheckpointTable, "table", tableSyntax.MatchString},
-		{"stream", t.Stream, "stream", streamSyntax.MatchString}, {"table", t.Table, "table", tableSyntax.MatchString},
+		{"queue", t.Queue, "queue", sqsconfig.IsQueueName}, {"lambdaFunction", t.LambdaFunction, "function", functionSyntax().MatchString},
+		{"checkpointTable", t.CheckpointTable, "table", tableSyntax().MatchString},
+		{"stream", t.Stream, "stream", streamSyntax().MatchString}, {"table", t.Table, "table", tableSyntax().MatchString},
 	} {
 		if key.value != "" && !key.valid(key.value) {
 			complain(key.name, "%q is not a %s's bare name", key.value, key.what)
@@ -98,15 +98,15 @@ func parseName(name string) Target {
 		}
 	case KindKCL:
 		table, stream, _ := strings.Cut(rest, ".")
-		if table = strings.ReplaceAll(table, ":", "."); tableSyntax.MatchString(table) && streamSyntax.MatchString(stream) {
+		if table = strings.ReplaceAll(table, ":", "."); tableSyntax().MatchString(table) && streamSyntax().MatchString(stream) {
 			return Target{CheckpointTable: table, Stream: stream}
 		}
 	case KindLambda:
 		switch parts := mappingName.FindStringSubmatch(rest); {
-		case parts == nil || !functionSyntax.MatchString(parts[1]):
-		case parts[2] == "kinesis" && streamSyntax.MatchString(parts[3]):
+		case parts == nil || !functionSyntax().MatchString(parts[1]):
+		case parts[2] == "kinesis" && streamSyntax().MatchString(parts[3]):
 			return Target{LambdaFunction: parts[1], Stream: parts[3]}
-		case parts[2] == "dynamodb" && tableSyntax.MatchString(parts[3]):
+		case parts[2] == "dynamodb" && tableSyntax().MatchString(parts[3]):
 			return Target{LambdaFunction: parts[1], Table: parts[3]}
 		}
 	}

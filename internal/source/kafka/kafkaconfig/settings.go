@@ -32,7 +32,7 @@ const (
 )
 
 var (
-	topicName     = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+	topicName     = config.Syntax(`^[A-Za-z0-9._-]{1,249}$`)
 	mskClusterARN = regexp.MustCompile(`^arn:[a-z-]+:kafka:([a-z0-9-]+):\d{12}:cluster/[^/]+/[^/]+$`)
 )
 

@@ -31,7 +31,7 @@ func (t *Target) Validate(complain config.Complain) {
 		complain("group", "must be 1 to 32,767 bytes long")
 	}
 	for _, topic := range t.Topics {
-		if !topicName.MatchString(topic) {
+		if !topicName().MatchString(topic) {
 			complain("topics", "%q is not a topic's name, which is 1 to 249 of A-Z a-z 0-9 . _ -; for a regular expression use topicPattern", topic)
 		}
 	}

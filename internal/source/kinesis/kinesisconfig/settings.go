@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,8 +25,8 @@ const (
 )
 
 var (
-	streamSyntax = regexp.MustCompile(`^(arn:aws[a-z-]*:kinesis:[a-z0-9-]+:\d{12}:stream/)?[A-Za-z0-9_.-]{1,128}$`)
-	tableSyntax  = regexp.MustCompile(`^(arn:aws[a-z-]*:dynamodb:[a-z0-9-]+:\d{12}:table/)?[A-Za-z0-9_.-]{3,255}$`)
+	streamSyntax = config.Syntax(`^(arn:aws[a-z-]*:kinesis:[a-z0-9-]+:\d{12}:stream/)?[A-Za-z0-9_.-]{1,128}$`)
+	tableSyntax  = config.Syntax(`^(arn:aws[a-z-]*:dynamodb:[a-z0-9-]+:\d{12}:table/)?[A-Za-z0-9_.-]{3,255}$`)
 )
 
 // Type is this source's entry in the catalog.
@@ -86,7 +85,7 @@ func (s *Source) Validate(complain config.Complain) {
 	if s.ReadBudget > MaxReadBudget {
 		complain("readBudget", "must be from 0 to 16MiB: it is read from each shard on each poll, out of the consumer's own 2 MiB a second")
 	}
-	if !streamSyntax.MatchString(s.Stream) {
+	if !streamSyntax().MatchString(s.Stream) {
 		complain("stream", "%q is neither a stream's name (1 to 128 of A-Z a-z 0-9 _ . -) nor its ARN", s.Stream)
 		return
 	}
@@ -137,7 +136,7 @@ func (t *Target) validateTable(complain config.Complain) {
 		}
 		return
 	}
-	if !tableSyntax.MatchString(t.CheckpointTable) {
+	if !tableSyntax().MatchString(t.CheckpointTable) {
 		complain("checkpointTable", "%q is neither a table's name (3 to 255 of A-Z a-z 0-9 _ . -) nor its ARN", t.CheckpointTable)
 	}
 	if upper := strings.ToUpper(t.InitialPosition); upper == "" || upper == TrimHorizon || upper == Latest {

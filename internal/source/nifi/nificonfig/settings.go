@@ -2,13 +2,12 @@
 package nificonfig
 
 import (
-	"regexp"
 	"strings"
 
 	"sourcebacklog/internal/config"
 )
 
-var componentID = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
+var componentID = config.Syntax(`^[A-Za-z0-9-]{1,64}$`)
 
 // Type is this source's entry in the catalog.
 func Type() config.SourceType {
@@ -81,7 +80,7 @@ func (*Queue) Listable() bool { return true }
 
 // ValidateID checks the id of a NiFi component.
 func ValidateID(complain config.Complain, key, id string) {
-	if !componentID.MatchString(id) {
+	if !componentID().MatchString(id) {
 		complain(key, "%q is not a NiFi id; copy the UUID from the component's settings", id)
 	}
 }

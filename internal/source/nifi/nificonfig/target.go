@@ -46,7 +46,7 @@ type Discover struct {
 // Matches implements config.DiscoverSpec.
 func (d *Discover) Matches(name string) bool {
 	id := strings.TrimPrefix(name, connectorPrefix)
-	return componentID.MatchString(id) && !d.Exclude.Matches(id)
+	return componentID().MatchString(id) && !d.Exclude.Matches(id)
 }
 
 // Target implements config.DiscoverSpec.

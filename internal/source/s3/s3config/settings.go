@@ -36,9 +36,9 @@ const (
 )
 
 var (
-	bucketName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`) // wide enough for us-east-1's oldest names
+	bucketName    = config.Syntax(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`) // wide enough for us-east-1's oldest names
 	parameterName = regexp.MustCompile(`^[A-Za-z0-9_./-]+$`)
-	tableName     = regexp.MustCompile(`^[A-Za-z0-9_.-]{3,255}$`)
+	tableName     = config.Syntax(`^[A-Za-z0-9_.-]{3,255}$`)
 )
 
 // Type is this source's entry in the catalog.
@@ -94,7 +94,7 @@ type NiFiListing struct {
 // Validate checks the settings.
 func (s *Source) Validate(complain config.Complain) {
 	switch {
-	case !bucketName.MatchString(s.Bucket):
+	case !bucketName().MatchString(s.Bucket):
 		complain("bucket", "%q is not a bucket's name: give it without s3:// or an ARN, and put any path in the processor's prefix", s.Bucket)
 	case strings.HasSuffix(s.Bucket, "--x-s3"), strings.HasSuffix(s.Bucket, "--xa-s3"):
 		complain("bucket", "is a directory bucket or an access point of one, which is not supported: it does not list keys in order")
@@ -150,7 +150,7 @@ func (t *Target) validatePosition(complain config.Complain) {
 
 func (t *Target) validateItem(complain config.Complain) {
 	item := t.Item
-	if !tableName.MatchString(item.Table) {
+	if !tableName().MatchString(item.Table) {
 		complain("item.table", "%q is not a table's name: 3 to 255 of A-Z a-z 0-9 _ . -", item.Table)
 	}
 	if len(item.Key) < 1 || len(item.Key) > 2 {

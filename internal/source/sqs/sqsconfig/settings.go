@@ -10,7 +10,7 @@ import (
 
 // queueSyntax matches a queue's name, with or without the rest of its URL. Its groups are the host, the account and the name.
 var (
-	queueSyntax = regexp.MustCompile(`^(?:https?://([^/@?#]+)/(\d{12})/)?([A-Za-z0-9_-]{1,80}(?:\.fifo)?)$`)
+	queueSyntax = config.Syntax(`^(?:https?://([^/@?#]+)/(\d{12})/)?([A-Za-z0-9_-]{1,80}(?:\.fifo)?)$`)
 	awsHost     = regexp.MustCompile(`^sqs\.([a-z0-9-]+)\.amazonaws\.com(?:\.cn)?$`)
 )
 
@@ -50,13 +50,13 @@ func (*Queue) Unreadable() bool { return true }
 
 // IsQueueName reports whether text is a bare name.
 func IsQueueName(text string) bool {
-	parts := queueSyntax.FindStringSubmatch(text)
+	parts := queueSyntax().FindStringSubmatch(text)
 	return parts != nil && parts[3] == text
 }
 
 // Locate takes Queue apart. The account is empty for a bare name, and the region unless the URL is AWS's own.
 func (q *Queue) Locate() (region, account, name string) {
-	parts := queueSyntax.FindStringSubmatch(q.Queue)
+	parts := queueSyntax().FindStringSubmatch(q.Queue)
 	if parts == nil {
 		return "", "", q.Queue
 	}
@@ -68,7 +68,7 @@ func (q *Queue) Locate() (region, account, name string) {
 
 // Validate checks the settings.
 func (q *Queue) Validate(complain config.Complain) {
-	if !queueSyntax.MatchString(q.Queue) {
+	if !queueSyntax().MatchString(q.Queue) {
 		complain("queue", "%q is neither a queue's name nor its URL, such as https://sqs.us-east-1.amazonaws.com/123456789012/jobs", q.Queue)
 	}
 }
