@@ -33,6 +33,9 @@ func Each[T any](items []T, limit int, do func(T)) {
 	For(len(items), limit, func(i int) { do(items[i]) })
 }
 
+// Do runs all the functions at once.
+func Do(functions ...func()) { Each(functions, len(functions), func(f func()) { f() }) }
+
 // Map returns the result of do for every item, in the items' order.
 func Map[T, R any](items []T, limit int, do func(T) R) []R {
 	results := make([]R, len(items))

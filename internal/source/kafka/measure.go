@@ -38,7 +38,6 @@ func (s *Source) Measure(ctx context.Context, req source.Request) ([]source.Resu
 // It returns the bytes that it fetched.
 func (s *session) countPartitions(ctx context.Context, groupParts []*groupPartition, share float64, now time.Time) (fetched int64) {
 	behind := filter(groupParts, func(gp *groupPartition) bool { return gp.from < gp.end || gp.lost > 0 })
-	s.loadTopicConfigs(ctx, slices.Collect(maps.Keys(groupBy(partitionsOf(behind), topicOf))))
 	for _, gp := range groupParts {
 		gp.startCount()
 	}
@@ -104,12 +103,14 @@ func (s *session) loadOffsets(ctx context.Context, req source.Request) ([]*targe
 	if err := req.CheckSize(sizes); err != nil {
 		return nil, err
 	}
-	for _, tg := range targets {
-		tg.addPartitions(s.env.Now())
-	}
-	s.loadEnds(ctx, partitionsOf(groupPartitionsOf(targets, func(*groupPartition) bool { return true })))
+	parallel.Do(func() { s.loadEnds(ctx, partitionsRead(targets)) }, func() {
+		for _, tg := range targets {
+			tg.addPartitions(s.env.Now())
+		}
+	})
 	// Most commits are at the end of their log, and nothing more need be asked about those.
-	s.loadBounds(ctx, partitionsOf(groupPartitionsOf(targets, func(gp *groupPartition) bool { return gp.err() == nil && !gp.atEnd() })))
+	unread := partitionsOf(groupPartitionsOf(targets, func(gp *groupPartition) bool { return gp.err() == nil && !gp.atEnd() }))
+	parallel.Do(func() { s.loadBounds(ctx, unread) }, func() { s.loadTopicConfigs(ctx, slices.Collect(maps.Keys(groupBy(unread, topicOf)))) })
 	for _, tg := range targets {
 		tg.inferSettings()
 	}

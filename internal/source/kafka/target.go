@@ -241,7 +241,11 @@ func (tg *target) failTopic(t *topic) {
 func partID(topic string, index int) string { return topic + "/" + strconv.Itoa(index) }
 
 func groupPartitionsOf(targets []*target, keep func(*groupPartition) bool) []*groupPartition {
-	var groupParts []*groupPartition
+	size := 0
+	for _, tg := range targets {
+		size += len(tg.groupParts)
+	}
+	groupParts := make([]*groupPartition, 0, size)
 	for _, tg := range targets {
 		for i := range tg.groupParts {
 			if gp := &tg.groupParts[i]; keep(gp) {
@@ -252,13 +256,24 @@ func groupPartitionsOf(targets []*target, keep func(*groupPartition) bool) []*gr
 	return groupParts
 }
 
-func partitionsOf(groupParts []*groupPartition) []*partition {
-	seen := make(map[*partition]bool, len(groupParts))
-	parts := make([]*partition, 0, len(groupParts))
-	for _, gp := range groupParts {
-		if !seen[gp.log] {
-			seen[gp.log], parts = true, append(parts, gp.log)
+// partitionsRead returns each partition of the targets' topics that one of them may read.
+func partitionsRead(targets []*target) (parts []*partition) {
+	for _, tg := range targets {
+		for _, t := range tg.topics {
+			for i := range t.partitions {
+				if t.err == nil && tg.spec.HasPartition(t.name, int32(i)) {
+					parts = append(parts, &t.partitions[i])
+				}
+			}
 		}
 	}
-	return parts
+	return distinct(parts)
+}
+
+func partitionsOf(groupParts []*groupPartition) []*partition {
+	parts := make([]*partition, len(groupParts))
+	for i, gp := range groupParts {
+		parts[i] = gp.log
+	}
+	return distinct(parts)
 }

@@ -50,9 +50,23 @@ type partition struct {
 	producersSeen, transactional bool
 	// pending says that its leader has yet to answer the request that is under way.
 	pending bool
+	// seen is for distinct.
+	seen bool
 }
 
 func (p *partition) key() topicPartition { return topicPartition{p.topic.name, p.index} }
+
+// distinct removes repeats in place.
+func distinct(parts []*partition) []*partition {
+	parts = slices.DeleteFunc(parts, func(p *partition) (repeated bool) {
+		repeated, p.seen = p.seen, true
+		return repeated
+	})
+	for _, p := range parts {
+		p.seen = false
+	}
+	return parts
+}
 
 func leaderOf(p *partition) int32 { return p.leader }
 
