@@ -131,7 +131,7 @@ func checkSum(rules *backlog.Rules, measurements []*backlog.Measurement, now tim
 	if _, err := backlog.Merge(members); errors.Is(err, backlog.ErrOverflow) {
 		return badRequest("with the other parts and nodes, %v", err)
 	}
-	if parts := len(slices.DeleteFunc(members, func(m backlog.Member) bool { return m.Reason != "" })); parts > backlog.MaxParts {
+	if parts := len(slices.DeleteFunc(members, func(m *backlog.Member) bool { return m.Reason != "" })); parts > backlog.MaxParts {
 		return badRequest("with the other nodes' there would be %d parts, and the limit is %d", parts, backlog.MaxParts)
 	}
 	return nil

@@ -57,7 +57,7 @@ func ViewConnector(rules *Rules, delegates []Delegate, queues []View, includeQue
 func (v *View) addDelegate(rules *Rules, id string, s *Summary, now time.Time) {
 	v.MeasuredAt, v.StaleAt = latest(v.MeasuredAt, s.MeasuredAt), latest(v.StaleAt, s.StaleAt)
 	if s.Failure != nil {
-		member := Member{ID: id, Status: Unknown, Reason: s.Failure.Reason, Since: s.Failure.Since}
+		member := &Member{ID: id, Status: Unknown, Reason: s.Failure.Reason, Since: s.Failure.Since}
 		if s.LastKnown != nil {
 			member.Figures = rules.lastValue(Figures{Estimate: s.LastKnown.Estimate, ItemCount: s.LastKnown.ItemCount}, s.LastKnown.At, now)
 		}
@@ -65,7 +65,7 @@ func (v *View) addDelegate(rules *Rules, id string, s *Summary, now time.Time) {
 		v.setCause(s.Failure.Cause)
 		return
 	}
-	member := Member{ID: id, Status: s.Status, Figures: s.Figures}
+	member := &Member{ID: id, Status: s.Status, Figures: s.Figures}
 	if s.Status != CaughtUp && !s.Status.Critical() {
 		member.Status = Behind
 	}

@@ -172,7 +172,8 @@ func (m *Measurement) advanceParts(before []Part, a Attempt) {
 	}
 	m.Parts = make([]Part, 0, len(a.Readings))
 	none, caughtUp := &Part{}, len(a.Readings) > 0
-	for _, r := range a.Readings {
+	for i := range a.Readings {
+		r := &a.Readings[i]
 		prev := cmp.Or(notRead[r.ID], none)
 		delete(notRead, r.ID)
 		caughtUp = caughtUp && (r.Abandoned || r.probablyEmpty())
@@ -189,7 +190,7 @@ func (m *Measurement) advanceParts(before []Part, a Attempt) {
 		}
 		m.Parts = append(m.Parts, prev.advance(r, a.StartedAt))
 		if !r.Abandoned {
-			m.record(prev, &r, a.StartedAt)
+			m.record(prev, r, a.StartedAt)
 		}
 	}
 	m.Progressed = m.Progressed || caughtUp

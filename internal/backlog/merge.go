@@ -36,11 +36,10 @@ type Member struct {
 //  4. A missing member adds nothing, forces AtLeast and clears LastCaughtUp. With no other it is an error.
 //
 // The fifth rule, that a part which two nodes report counts once, is Collect's.
-func Merge(members []Member) (Figures, error) {
+func Merge(members []*Member) (Figures, error) {
 	sum := Figures{Backlog: Backlog{Precision: Exact}}
 	usable, allCaughtUp, allAged, mayBeOlder, allEmpty := false, true, true, false, true
-	for i := range members {
-		m := &members[i]
+	for _, m := range members {
 		sum.ItemCount = sum.ItemCount.saturatingPlus(m.ItemCount)
 		if m.Reason != "" {
 			sum.Backlog.Precision, allCaughtUp, mayBeOlder, allEmpty = AtLeast, false, true, false

@@ -34,13 +34,13 @@ type PastEnd struct {
 
 // advance returns what is known of a part after a good reading. It is the one place that keeps
 // lastCaughtUp and stalls, for every source. p, what was known before, is the zero Part where there is no memory.
-func (p *Part) advance(r Reading, at time.Time) Part {
-	next := Part{Reading: r, ReadAt: at, LostAt: p.LostAt}
-	if !p.ReadAt.IsZero() && p.newLoss(&r) > 0 {
+func (p *Part) advance(r *Reading, at time.Time) Part {
+	next := Part{Reading: *r, ReadAt: at, LostAt: p.LostAt}
+	if !p.ReadAt.IsZero() && p.newLoss(r) > 0 {
 		next.LostAt = at
 	}
 	unmoved := !p.ReadAt.IsZero() && r.Position == p.Position
-	overtaken := p.overtakenByRetention(&r, unmoved)
+	overtaken := p.overtakenByRetention(r, unmoved)
 
 	if r.Position != "" && (r.Waiting() || overtaken) {
 		next.StuckSince = at
@@ -64,7 +64,7 @@ func (p *Part) advance(r Reading, at time.Time) Part {
 		return next
 	}
 	ends := p.PastEnds
-	if r.LostToRetention.n > 0 || p.rewound(&r) {
+	if r.LostToRetention.n > 0 || p.rewound(r) {
 		ends = nil // some of what those polls saw will never be consumed, or must be again
 	}
 	for len(ends) > 0 && r.Done.known && r.Done.n >= ends[0].End {

@@ -149,14 +149,14 @@ func (s *Summary) HistoryOf(rules *Rules) string {
 }
 
 // onlyBounded reports whether a member's level is a lower bound with no estimate above it, which is flat whatever the truth does.
-func onlyBounded(m Member) bool {
+func onlyBounded(m *Member) bool {
 	return m.Backlog.Precision == AtLeast && m.Backlog.Positive() && m.Estimate.Items() == m.Backlog.Items()
 }
 
 func (s *Summary) listMissing(v *View, prev *Summary, now time.Time) {
 	s.Missing, s.MissingCount = slices.Clone(v.Inherited), v.InheritedCount
-	for i := range v.Members {
-		if m := &v.Members[i]; m.Reason != "" && m.ID != poller {
+	for _, m := range v.Members {
+		if m.Reason != "" && m.ID != poller {
 			s.Missing = append(s.Missing, Missing{m.ID, m.Reason, m.Since})
 			s.MissingCount++
 		}
@@ -190,10 +190,10 @@ func (s *Summary) lastKnown() *LastKnown {
 }
 
 // worstOf returns the status of some members, with BEHIND in place of a trend, and the member that decides it.
-func worstOf(members []Member) (_ Status, worstPart string) {
+func worstOf(members []*Member) (_ Status, worstPart string) {
 	var worst, unknown *Member
-	for i := range members {
-		switch m := &members[i]; {
+	for _, m := range members {
+		switch {
 		case m.Status == CaughtUp:
 		case m.Status == Unknown && (unknown == nil || CompareMembers(m, unknown) < 0):
 			unknown = m

@@ -38,7 +38,7 @@ func Topics(rules *Rules, parts []Collected) []Topic {
 
 func mergeTopic(name string, parts []Collected) Topic {
 	t := Topic{Member: Member{ID: name}, Parts: len(parts)}
-	var members []Member
+	var members []*Member
 	var firstReason string
 	for _, p := range parts {
 		if p.abandoned() {
@@ -48,7 +48,7 @@ func mergeTopic(name string, parts []Collected) Topic {
 		if p.Reason != "" {
 			t.MissingCount, firstReason = t.MissingCount+1, cmp.Or(firstReason, p.Reason)
 		}
-		members = append(members, p.Member)
+		members = append(members, new(p.Member))
 	}
 	if members == nil {
 		t.Abandoned = true

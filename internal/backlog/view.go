@@ -12,7 +12,7 @@ const maxRemarks = 10
 
 // View is a component's inputs, made ready for Summarize.
 type View struct {
-	Members []Member
+	Members []*Member
 	// Cause is what to call it if no member is usable.
 	Cause    Cause
 	SourceID string
@@ -83,7 +83,7 @@ func ViewProcessor(rules *Rules, measurements []*Measurement, now time.Time) Vie
 		}
 	}
 	collected := Collect(rules, current, now)
-	v.Members = make([]Member, 0, len(collected))
+	v.Members = make([]*Member, 0, len(collected))
 	var leftOut Count
 	for i := range collected {
 		c := &collected[i]
@@ -98,19 +98,19 @@ func ViewProcessor(rules *Rules, measurements []*Measurement, now time.Time) Vie
 		} else {
 			v.Notes = addRemark(v.Notes, c.Part.Note)
 		}
-		v.Members = append(v.Members, c.Member)
+		v.Members = append(v.Members, &c.Member)
 	}
 	if leftOut.n > 0 {
 		v.Notes = addRemark(v.Notes, "an offset lag of "+FormatCount(leftOut.n)+" is left out, on parts that no member reads")
+	}
+	if rules.TopicAlarm != nil {
+		v.topics = Topics(rules, collected) // before the members lose any bytes
 	}
 	if !rules.Pushed {
 		keepRecordsExact(v.Members)
 	}
 	v.idle = !rules.Pushed && v.Consumed.n == 0 && !slices.ContainsFunc(collected, v.showsConsumer)
 	v.worstHolder = worstHolder(v.Members, collected)
-	if rules.TopicAlarm != nil {
-		v.topics = Topics(rules, collected)
-	}
 	return v
 }
 
@@ -120,7 +120,7 @@ func (v *View) showsConsumer(c Collected) bool {
 }
 
 // worstHolder names the consumer, or the node, that holds the worst of the members.
-func worstHolder(members []Member, collected []Collected) string {
+func worstHolder(members []*Member, collected []Collected) string {
 	_, worst := worstOf(members)
 	for i := range collected {
 		switch c := &collected[i]; {
@@ -136,7 +136,7 @@ func worstHolder(members []Member, collected []Collected) string {
 
 // AddUnreadable records that the view lacks a measurement which is stored, but cannot be read.
 func (v *View) AddUnreadable(err error) {
-	v.Members = append(v.Members, Unreadable(err).Member)
+	v.Members = append(v.Members, new(Unreadable(err).Member))
 	v.partialTotals = true
 	v.setCause(Failed)
 }
@@ -150,10 +150,10 @@ func (v *View) setCause(cause Cause) {
 
 // keepRecordsExact moves bytes to the estimate where a source counted them on only some parts, since unequal
 // dimensions would cost the records their precision. Where a waiting part has not even an estimate, bytes go altogether.
-func keepRecordsExact(members []Member) {
+func keepRecordsExact(members []*Member) {
 	counted, estimated := true, true
-	for i := range members {
-		if m := &members[i]; m.Reason == "" {
+	for _, m := range members {
+		if m.Reason == "" {
 			if !m.Backlog.Items().known {
 				return
 			}
@@ -161,12 +161,12 @@ func keepRecordsExact(members []Member) {
 			estimated = estimated && (m.Estimate.Bytes.known || m.Status == CaughtUp)
 		}
 	}
-	for i := range members {
+	for _, m := range members {
 		if !counted {
-			members[i].Backlog.Bytes = Count{}
+			m.Backlog.Bytes = Count{}
 		}
 		if !estimated {
-			members[i].Estimate.Bytes = Count{}
+			m.Estimate.Bytes = Count{}
 		}
 	}
 }
@@ -187,8 +187,7 @@ func (a *Activity) add(other Activity, fresh bool) {
 func (v *View) failure() *Failure {
 	f := &Failure{Cause: v.Cause}
 	var reasons []string
-	for i := range v.Members {
-		m := &v.Members[i]
+	for _, m := range v.Members {
 		f.Since = earliest(f.Since, m.Since)
 		if len(reasons) < 3 && !slices.ContainsFunc(reasons, func(r string) bool { return strings.HasSuffix(r, m.Reason) }) {
 			if m.ID == poller {
