@@ -34,9 +34,9 @@ type Codec struct {
 
 // Encode returns the cursor that holds the listed fields.
 func Encode(fields func(*Codec)) []byte {
-	var c Codec
+	c := Codec{data: make([]byte, 0, 64)} // room for most
 	fields(&c)
-	return append(binary.AppendUvarint([]byte{Version}, uint64(c.used)), c.data[:c.used]...)
+	return slices.Concat(binary.AppendUvarint([]byte{Version}, uint64(c.used)), c.data[:c.used])
 }
 
 // OmitEmpty returns nil for an encoded cursor whose fields are all zero, so that nothing is stored.

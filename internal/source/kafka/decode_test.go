@@ -32,7 +32,7 @@ func setLengthAndChecksum(batch []byte) []byte {
 }
 
 func scanAll(data []byte) (offsets []int64, next int64, err error) {
-	s := scanner{kgo.DefaultDecompressor(), maxBatchBytes}
+	s := scanner{decompressor: kgo.DefaultDecompressor(), decompressLeft: maxBatchBytes}
 	next, err = s.scan(&topic{}, &kmsg.FetchResponseTopicPartition{RecordBatches: data}, 10, func(r *kgo.Record, _ backlog.MessageKind) {
 		offsets = append(offsets, r.Offset)
 	})

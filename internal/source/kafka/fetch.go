@@ -73,7 +73,7 @@ type reader struct {
 
 func (s *session) newReader(budget int64) *reader {
 	decompressLeft := max(2*maxBatchBytes, min(budget, math.MaxInt64/maxDecompressRatio)*maxDecompressRatio)
-	return &reader{session: s, scanner: scanner{s.decompressor, decompressLeft}, left: budget - budget/reserveDivisor}
+	return &reader{session: s, scanner: scanner{decompressor: s.decompressor, decompressLeft: decompressLeft}, left: budget - budget/reserveDivisor}
 }
 
 func (r *reader) spent(ctx context.Context) bool {

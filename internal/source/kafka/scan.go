@@ -101,9 +101,22 @@ func offsetAfter(header *kmsg.RecordBatch) int64 {
 type scanner struct {
 	decompressor   kgo.Decompressor
 	decompressLeft int64
+	records        recordBuffer
 }
 
+// recordBuffer is a kgo.PoolRecords that decodes each batch over the last one.
+type recordBuffer []kgo.Record
+
+func (b *recordBuffer) GetRecords(n int) []kgo.Record {
+	clear(*b)
+	*b = slices.Grow((*b)[:0], n)[:n]
+	return *b
+}
+
+func (*recordBuffer) PutRecords([]kgo.Record) {}
+
 // visitor is given each record, with the reason why a committed reader would not receive it, if there is one.
+// It may keep the record's key, value and headers, but not the record.
 type visitor func(r *kgo.Record, kind backlog.MessageKind)
 
 // scan visits the records of an answer from offset on, and returns the offset to fetch from next.
@@ -146,7 +159,7 @@ func (s *scanner) decode(batch []byte, offset int64) (records []*kgo.Record, nex
 		return nil, 0, errBatchTooLarge
 	}
 	decoded, next := kgo.ProcessFetchPartition(
-		kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: offset},
+		kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: offset, Pools: []kgo.Pool{&s.records}},
 		&kmsg.FetchResponseTopicPartition{RecordBatches: batch}, s.decompressor,
 		func(m kgo.FetchBatchMetrics) { s.decompressLeft -= int64(m.UncompressedBytes) },
 	)
