@@ -48,7 +48,7 @@ func (s *session) countPartitions(ctx context.Context, groupParts []*groupPartit
 	inspect := func() {
 		if index == nil {
 			s.loadProducers(ctx, partitionsOf(filter(uncounted(), func(gp *groupPartition) bool { return gp.log.topic.gaps&gapTransactions == 0 })))
-			index = newTimeIndex(s, behind, now)
+			index = newTimeIndex(behind, now, s.askIndex(ctx))
 		}
 		index.search(ctx)
 	}

@@ -24,9 +24,9 @@ const (
 // one lookup on each of the others then shows whether it is older still. That is repeated among those that are, and the few
 // that are then left are searched together.
 type timeIndex struct {
-	session *session
-	now     int64
-	topics  []*topicSearch
+	ask    askIndex
+	now    int64
+	topics []*topicSearch
 	// open are the topics that still need lookups.
 	open   []*topicSearch
 	rounds int
@@ -44,8 +44,17 @@ type topicSearch struct {
 	leaders int
 }
 
-func newTimeIndex(s *session, behind []*groupPartition, now time.Time) *timeIndex {
-	index := &timeIndex{session: s, now: now.UnixMilli()}
+// askIndex looks up a time on each of the partitions. It may pass on the answers for different partitions at once.
+type askIndex func(logs []*partition, timeOf func(*partition) int64, answered answerFunc)
+
+func (s *session) askIndex(ctx context.Context) askIndex {
+	return func(logs []*partition, timeOf func(*partition) int64, answered answerFunc) {
+		byBroker(logs, leaderOf, func(broker int32, logs []*partition) { s.askOffsets(ctx, broker, logs, false, timeOf, answered) })
+	}
+}
+
+func newTimeIndex(behind []*groupPartition, now time.Time, ask askIndex) *timeIndex {
+	index := &timeIndex{ask: ask, now: now.UnixMilli()}
 	var ts *topicSearch
 	for _, gp := range behind { // a target's partitions of a topic are together
 		if ts == nil || ts.parts[0].target != gp.target || ts.parts[0].log.topic != gp.log.topic {
@@ -65,7 +74,7 @@ func (x *timeIndex) search(ctx context.Context) {
 	x.open = slices.Clone(x.topics)
 	for x.rounds < maxIndexRounds && x.spent < maxIndexTime && ctx.Err() == nil {
 		began := time.Now()
-		if !x.round(ctx) {
+		if !x.round() {
 			break
 		}
 		x.rounds, x.spent = x.rounds+1, x.spent+time.Since(began)
@@ -83,7 +92,7 @@ type lookup struct {
 	millis int64
 }
 
-func (x *timeIndex) round(ctx context.Context) (asked bool) {
+func (x *timeIndex) round() (asked bool) {
 	lookups := map[*partition]*lookup{}
 	var logs []*partition
 	x.open = slices.DeleteFunc(x.open, func(ts *topicSearch) bool {
@@ -111,14 +120,11 @@ func (x *timeIndex) round(ctx context.Context) (asked bool) {
 	for _, l := range lookups {
 		l.millis = l.chosen.nextLookup()
 	}
-	byBroker(logs, leaderOf, func(broker int32, logs []*partition) {
-		timeOf := func(p *partition) int64 { return lookups[p].millis }
-		x.session.askOffsets(ctx, broker, logs, false, timeOf, func(p *partition, offset, millis int64, err error) {
-			l := lookups[p]
-			for _, a := range l.all {
-				a.learn(l.millis, indexEntry{offset, millis}, err)
-			}
-		})
+	x.ask(logs, func(p *partition) int64 { return lookups[p].millis }, func(p *partition, offset, millis int64, err error) {
+		l := lookups[p]
+		for _, a := range l.all {
+			a.learn(l.millis, indexEntry{offset, millis}, err)
+		}
 	})
 	return true
 }

@@ -200,11 +200,11 @@ func (s *session) listOffsets(ctx context.Context, broker int32, parts []*partit
 	})
 }
 
+// answerFunc takes a partition's answer to ListOffsets. The offset is negative only where no record is as late as a real timestamp.
+type answerFunc func(p *partition, offset, timestamp int64, err error)
+
 // askOffsets sends one ListOffsets request, and passes on each partition's answer or error.
-// The offset is negative only where no record is as late as a real timestamp.
-func (s *session) askOffsets(ctx context.Context, broker int32, parts []*partition, readCommitted bool,
-	timestampOf func(*partition) int64, answered func(p *partition, offset, timestamp int64, err error),
-) {
+func (s *session) askOffsets(ctx context.Context, broker int32, parts []*partition, readCommitted bool, timestampOf func(*partition) int64, answered answerFunc) {
 	if len(parts) == 0 {
 		return
 	}
