@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -12,9 +11,11 @@ const (
 	// An age is found to within a second, or one part in toleranceDivisor.
 	minToleranceMillis = 1000
 	toleranceDivisor   = 50
-	// Until a lookup lands before the record, each goes back backOffFactor times as far as the last.
+	// Until a lookup lands before the record, each goes back by the pace of the later records. Where there are none,
+	// or after maxExtrapolations, it goes backOffFactor times as far as the last.
+	maxExtrapolations   = 4
 	firstLookbackMillis = 8000
-	backOffFactor       = 16
+	backOffFactor       = 4
 )
 
 // indexEntry is an answer from the time index: a record that is later than every record before it.
@@ -27,6 +28,9 @@ type ageSearch struct {
 	topic  *topicSearch
 	offset int64
 	now    int64
+	// stuck and unread are the part's, as the search begins.
+	stuck  bool
+	unread int64
 
 	// below and above are the nearest known records on each side. below.offset is -1 until there is one.
 	below, above indexEntry
@@ -37,17 +41,13 @@ type ageSearch struct {
 	found, failed bool
 
 	lookups int
-	// comparedWith is the last bar of its topic that it was compared with.
-	comparedWith int64
-	// slowLookups counts those in a row that did not halve the range, and inGap says that the last met no new record.
-	slowLookups  int
-	inGap        bool
-	extrapolated bool
+	// slow says that the last lookup did not halve the range, and inGap that it met no new record.
+	slow, inGap bool
 }
 
 func newAgeSearch(gp *groupPartition, ts *topicSearch, now int64) *ageSearch {
 	a := &ageSearch{
-		part: gp, topic: ts, offset: gp.resumeAt(), now: now,
+		part: gp, topic: ts, offset: gp.resumeAt(), now: now, stuck: gp.stuck(), unread: gp.count.unread(),
 		below: indexEntry{offset: -1}, above: indexEntry{gp.log.high, now}, before: now,
 	}
 	// A consumer often stands at a commit marker, which may be days older than the next record.
@@ -91,55 +91,50 @@ func (a *ageSearch) contradicts(millis int64) bool {
 	return a.below.offset >= 0 && millis < a.below.millis-maxDisorder.Milliseconds()
 }
 
-// interpolate assumes that records came at an even pace between below and above.
-func (a *ageSearch) interpolate() int64 {
-	guess := a.below.millis + scale(a.above.millis-a.below.millis, a.offset-a.below.offset, max(1, a.above.offset-a.below.offset))
-	return min(max(guess, a.below.millis), a.before)
+// spacing is the mean time between records: those from below to above or, until there is a below, those after above.
+func (a *ageSearch) spacing() float64 {
+	if a.below.offset >= 0 {
+		return float64(max(0, a.before-a.below.millis)) / float64(max(1, a.above.offset-a.below.offset))
+	}
+	return float64(a.now-a.before) / float64(max(1, a.part.log.high-a.above.offset))
 }
 
-// extrapolate assumes that records came before above at the pace that they have come since.
-func (a *ageSearch) extrapolate() int64 {
-	return min(a.before, a.above.millis-scale(max(0, a.now-a.above.millis), a.above.offset-a.offset, max(1, a.part.log.high-a.above.offset)))
+// guess is the record's time if records came at an even pace.
+func (a *ageSearch) guess() int64 {
+	return a.before - int64(min(a.spacing()*float64(a.above.offset-a.offset), float64(a.before)))
 }
 
-// needsComparing reports whether one lookup can show that the record is no older than its topic's bar.
-func (a *ageSearch) needsComparing() bool {
-	bar := a.topic.bar
-	return bar != math.MaxInt64 && bar != a.comparedWith && bar-a.tolerance(bar) < a.before && !a.noOlderThan(bar)
-}
-
-// seemsOlderThan goes by the pace of each partition, where a lookup has shown it, and otherwise by what waits.
-func (a *ageSearch) seemsOlderThan(other *ageSearch) bool {
-	return cmp.Or(cmp.Compare(other.extrapolate(), a.extrapolate()), cmp.Compare(a.part.count.unread(), other.part.count.unread())) > 0
+// seemsOlderThan reports whether a lookup has given reason to think so.
+func (a *ageSearch) seemsOlderThan(millis int64) bool {
+	return (a.bounded || a.below.offset >= 0) && (a.before <= millis || a.guess() < millis-a.tolerance(millis))
 }
 
 // nextLookup chooses the time to ask for.
 func (a *ageSearch) nextLookup() int64 {
 	a.lookups++
+	oldest, guess := a.topic.oldest, a.guess()
+	guess -= max(a.tolerance(guess), int64(a.spacing())) / 2 // only a time between the record and the one before it finds it
 	switch {
 	case a.below.offset < 0 && a.offset == a.part.log.start:
 		return 0
-	case a != a.topic.leader && a.needsComparing():
-		a.comparedWith = a.topic.bar
-		return max(0, a.topic.bar-a.tolerance(a.topic.bar))
-	case a.below.offset < 0 && a.bounded && !a.extrapolated && a.above.offset < a.part.log.high:
-		a.extrapolated = true
-		guess := a.extrapolate()
-		return max(0, guess-a.tolerance(guess)/2)
+	case oldest != math.MaxInt64 && !a.stuck && (a.topic.leader == nil || a.lookups == 1 && a != a.topic.leader):
+		return max(0, oldest-a.tolerance(oldest))
+	case a.below.offset < 0 && a.above.offset < a.part.log.high && a.lookups <= maxExtrapolations:
+		return max(0, guess)
 	case a.below.offset < 0:
 		lookback := max(firstLookbackMillis, backOffFactor*(a.now-a.before))
 		if last := a.part.previous; a.lookups == 1 && last != nil && !last.OldestWaiting.IsZero() && !a.part.keepsPace() {
 			lookback = max(lookback, a.now-last.OldestWaiting.UnixMilli()+minToleranceMillis)
 		}
 		return max(0, a.now-lookback)
-	}
-	tolerance := a.tolerance(a.before)
-	guess := a.interpolate() - tolerance/2
-	if a.slowLookups >= 2 {
+	case a.below.offset == a.offset-1:
+		guess = a.below.millis
+	case a.slow:
 		guess = a.below.millis + (a.before-a.below.millis)/2
-	} else if a.inGap { // records come in bursts, and this one may be in the same burst as below
+	case a.inGap: // records come in bursts, and this one may be in the same burst as below
 		guess = a.below.millis
 	}
+	tolerance := a.tolerance(a.before)
 	return max(min(guess, a.before-tolerance), a.below.millis+min(tolerance, a.before-a.below.millis-1))
 }
 
@@ -168,10 +163,7 @@ func (a *ageSearch) learn(asked int64, answer indexEntry, err error) {
 			a.above = answer
 		}
 	}
-	a.slowLookups++
-	if a.before-a.below.millis <= width/2 {
-		a.slowLookups = 0
-	}
+	a.slow = a.before-a.below.millis > width/2
 }
 
 // needsFetch reports whether the record should be fetched, because the index may be wrong about an age that matters.
@@ -195,9 +187,9 @@ func (a *ageSearch) estimate() int64 {
 	case a.found || a.below.offset < 0:
 		return a.before
 	case a.finished() || !a.noOlderThan(a.topic.oldest):
-		return a.interpolate()
+		return a.guess()
 	}
-	return max(a.interpolate(), a.topic.oldest) // it was only shown to be no older than another partition
+	return max(a.guess(), a.topic.oldest) // it was only shown to be no older than another partition
 }
 
 // result returns the timestamp of the record next in line, or the zero time.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -11,8 +12,12 @@ const (
 	// maxIndexRounds and maxIndexTime limit a poll's search. Only many groups far apart on one partition come near them.
 	maxIndexRounds = 128
 	maxIndexTime   = 10 * time.Second
-	// maxLeaders is how many of a topic's partitions are searched alone. Each saves lookups, and costs rounds.
-	maxLeaders = 2
+	// waveGrowth is how many times as many of a topic's partitions each wave of the search takes in.
+	waveGrowth = 4
+	// Waves save lookups, and cost rounds. So all partitions are searched together once they are down to fewLookups,
+	// which take about as long as a round trip, or after maxWaveRounds.
+	fewLookups    = 300
+	maxWaveRounds = 12
 	// farBehind is the age beyond which a fetch should confirm what the index says.
 	farBehind = 2 * time.Minute
 )
@@ -20,9 +25,9 @@ const (
 // timeIndex finds ages without fetching, by asking the brokers for the first offset at or after a time.
 //
 // A request can name a partition only once, so the search goes in rounds, and each answer serves all the groups on
-// that partition. Only a group's oldest partition of a topic decides its age. So the one that seems oldest is searched, and
-// one lookup on each of the others then shows whether it is older still. That is repeated among those that are, and the few
-// that are then left are searched together.
+// that partition. Only a group's oldest partition of a topic decides its age, and one lookup can show that another is no
+// older. So a topic's partitions are compared, in growing waves, with the oldest so far. Of those that prove older, only
+// the one that seems oldest is searched, and the rest are then compared again. That takes little over one lookup for each.
 type timeIndex struct {
 	ask    askIndex
 	now    int64
@@ -36,12 +41,22 @@ type timeIndex struct {
 // topicSearch is the search for one processor's oldest partition of one topic.
 type topicSearch struct {
 	parts []*groupPartition
+	// open are the searches that may yet change the topic's age, and those of stuck partitions. The one with most waiting is first.
+	open []*ageSearch
 	// oldest is the earliest time before which some partition's next record is known to have been written.
 	oldest int64
-	// leader is the partition whose age is being found. The others are then compared with that age, which is bar.
-	leader  *ageSearch
-	bar     int64
-	leaders int
+	// leader is the partition that is being searched while the others wait, or nil while they are compared with oldest.
+	leader *ageSearch
+	// wave is how many partitions the last wave took in.
+	wave int
+}
+
+// lookup is one partition's entry in a round.
+type lookup struct {
+	// chosen is the search that picks the time, and all are those that learn from the answer.
+	chosen *ageSearch
+	all    []*ageSearch
+	millis int64
 }
 
 // askIndex looks up a time on each of the partitions. It may pass on the answers for different partitions at once.
@@ -58,12 +73,13 @@ func newTimeIndex(behind []*groupPartition, now time.Time, ask askIndex) *timeIn
 	var ts *topicSearch
 	for _, gp := range behind { // a target's partitions of a topic are together
 		if ts == nil || ts.parts[0].target != gp.target || ts.parts[0].log.topic != gp.log.topic {
-			ts = &topicSearch{bar: math.MaxInt64}
+			ts = &topicSearch{}
 			index.topics = append(index.topics, ts)
 		}
 		ts.parts = append(ts.parts, gp)
 		if !gp.count.complete() && !gp.hasHead() {
 			gp.age = newAgeSearch(gp, ts, index.now)
+			gp.log.lookup.all = append(gp.log.lookup.all, gp.age)
 		}
 	}
 	return index
@@ -71,110 +87,93 @@ func newTimeIndex(behind []*groupPartition, now time.Time, ask askIndex) *timeIn
 
 // search runs rounds until every age is known well enough.
 func (x *timeIndex) search(ctx context.Context) {
-	x.open = slices.Clone(x.topics)
-	for x.rounds < maxIndexRounds && x.spent < maxIndexTime && ctx.Err() == nil {
+	for _, ts := range x.topics {
+		ts.start()
+	}
+	x.open = slices.DeleteFunc(slices.Clone(x.topics), (*topicSearch).settle)
+	for len(x.open) > 0 && x.rounds < maxIndexRounds && x.spent < maxIndexTime && ctx.Err() == nil {
 		began := time.Now()
-		if !x.round() {
-			break
-		}
+		x.round()
+		x.open = slices.DeleteFunc(x.open, (*topicSearch).settle)
 		x.rounds, x.spent = x.rounds+1, x.spent+time.Since(began)
 	}
-	for _, ts := range x.topics {
-		ts.findOldest()
+}
+
+func (x *timeIndex) round() {
+	searches := 0
+	for _, ts := range x.open {
+		searches += len(ts.open)
 	}
-}
-
-// lookup is one partition's entry in a round.
-type lookup struct {
-	// chosen is the search that picks the time, and all are those that learn from the answer.
-	chosen *ageSearch
-	all    []*ageSearch
-	millis int64
-}
-
-func (x *timeIndex) round() (asked bool) {
-	lookups := map[*partition]*lookup{}
 	var logs []*partition
-	x.open = slices.DeleteFunc(x.open, func(ts *topicSearch) bool {
-		candidates := ts.candidates()
-		for _, a := range candidates {
-			switch l := lookups[a.part.log]; {
-			case l == nil:
-				lookups[a.part.log], logs = &lookup{chosen: a}, append(logs, a.part.log)
+	for _, ts := range x.open {
+		asking := ts.open
+		if searches > fewLookups && x.rounds < maxWaveRounds {
+			asking = ts.nextWave()
+		}
+		for _, a := range asking {
+			switch l := &a.part.log.lookup; {
+			case l.chosen == nil:
+				l.chosen, logs = a, append(logs, a.part.log)
 			case a.width() > l.chosen.width():
 				l.chosen = a
 			}
 		}
-		return candidates == nil
-	})
-	if logs == nil {
-		return false
 	}
-	for _, ts := range x.open {
-		for _, gp := range ts.parts {
-			if l := lookups[gp.log]; l != nil && gp.age != nil {
-				l.all = append(l.all, gp.age)
-			}
-		}
+	for _, p := range logs {
+		p.lookup.millis, p.lookup.chosen = p.lookup.chosen.nextLookup(), nil
 	}
-	for _, l := range lookups {
-		l.millis = l.chosen.nextLookup()
-	}
-	x.ask(logs, func(p *partition) int64 { return lookups[p].millis }, func(p *partition, offset, millis int64, err error) {
-		l := lookups[p]
-		for _, a := range l.all {
-			a.learn(l.millis, indexEntry{offset, millis}, err)
+	x.ask(logs, func(p *partition) int64 { return p.lookup.millis }, func(p *partition, offset, millis int64, err error) {
+		for _, a := range p.lookup.all {
+			a.learn(p.lookup.millis, indexEntry{offset, millis}, err)
 		}
 	})
-	return true
 }
 
-func (ts *topicSearch) findOldest() {
-	ts.oldest = math.MaxInt64
+// start takes in what has been fetched, and opens the other partitions' searches.
+func (ts *topicSearch) start() {
+	ts.oldest, ts.leader, ts.open = math.MaxInt64, nil, make([]*ageSearch, 0, len(ts.parts))
 	for _, gp := range ts.parts {
 		if head, found := gp.count.head(); found && head.firstMillis > 0 {
 			ts.oldest = min(ts.oldest, head.firstMillis)
-		} else if !found && gp.age.wanted() && (gp.age.finished() || gp.age.bounded) {
-			ts.oldest = min(ts.oldest, gp.age.before)
+		} else if !found && gp.age.wanted() {
+			ts.open = append(ts.open, gp.age)
 		}
 	}
+	slices.SortStableFunc(ts.open, func(a, b *ageSearch) int { return cmp.Compare(b.unread, a.unread) })
 }
 
-// candidates returns the searches that need another lookup now.
-func (ts *topicSearch) candidates() (asking []*ageSearch) {
-	ts.findOldest()
-	if ts.leader == nil || ts.leader.finished() || !ts.leader.wanted() {
-		ts.leader, ts.bar = nil, ts.oldestKnown()
-	}
-	var oldestSeeming *ageSearch
-	comparing := false
-	for _, gp := range ts.parts {
-		switch a := gp.age; {
-		case !a.wanted() || gp.hasHead() || a.finished():
-		case gp.stuck() || a == ts.leader: // an operator will look at a stuck partition's own age
-			asking = append(asking, a)
-		case ts.leader != nil || a.noOlderThan(ts.bar):
-		case a.needsComparing() || ts.leaders >= maxLeaders:
-			asking, comparing = append(asking, a), true
-		case oldestSeeming == nil || a.seemsOlderThan(oldestSeeming):
-			oldestSeeming = a
+// settle takes in a round's answers: it closes the searches that have no more to give, and picks the leader. It reports whether all are closed.
+func (ts *topicSearch) settle() (done bool) {
+	for _, a := range ts.open {
+		if a.bounded || a.finished() {
+			ts.oldest = min(ts.oldest, a.before)
 		}
 	}
-	if oldestSeeming != nil && !comparing {
-		ts.leader, ts.leaders, asking = oldestSeeming, ts.leaders+1, append(asking, oldestSeeming)
+	ts.open = slices.DeleteFunc(ts.open, func(a *ageSearch) bool { return a.finished() || !a.stuck && a.noOlderThan(ts.oldest) })
+	if !slices.Contains(ts.open, ts.leader) {
+		ts.leader = nil
+		for _, a := range ts.open {
+			if a.seemsOlderThan(ts.oldest) && (ts.leader == nil || a.guess() < ts.leader.guess()) {
+				ts.leader = a
+			}
+		}
 	}
-	return asking
+	return len(ts.open) == 0
 }
 
-// oldestKnown is the earliest time among the partitions whose own age is known.
-func (ts *topicSearch) oldestKnown() int64 {
-	oldest := int64(math.MaxInt64)
-	for _, gp := range ts.parts {
-		if head, found := gp.count.head(); found && head.firstMillis > 0 {
-			oldest = min(oldest, head.firstMillis)
-		} else if !found && gp.age.wanted() && gp.age.finished() && gp.age.bounded {
-			oldest = min(oldest, gp.age.before)
-		}
+// nextWave returns the searches to go on with: the leader alone, or else those that have begun and some new ones.
+// A stuck partition never waits, since an operator will look at its own age.
+func (ts *topicSearch) nextWave() []*ageSearch {
+	if ts.leader != nil {
+		return filter(ts.open, func(a *ageSearch) bool { return a.stuck || a == ts.leader })
 	}
-	return oldest
+	ts.wave = min(max(1, ts.wave*waveGrowth), len(ts.parts))
+	room := ts.wave
+	return filter(ts.open, func(a *ageSearch) bool {
+		if a.stuck || a.lookups > 0 {
+			return true
+		}
+		room--
+		return room >= 0
+	})
 }

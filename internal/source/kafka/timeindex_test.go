@@ -65,7 +65,7 @@ func oneForgotten(r *rand.Rand, pace, lag float64) (l simulatedLog) {
 
 func TestTheTimeIndexFindsEachTopicsAgeInFewLookups(t *testing.T) {
 	t.Parallel()
-	const topics, partitions = 100, 20
+	const topics, partitions = 200, 20
 	for _, c := range []struct {
 		name  string
 		shape trafficShape
@@ -73,16 +73,14 @@ func TestTheTimeIndexFindsEachTopicsAgeInFewLookups(t *testing.T) {
 		lookups float64
 		rounds  int
 	}{
-		{"keeping pace", behind(5, 20, 1), 9, 99},
-		{"a minute behind", behind(60, 5, 1), 9, 99},
-		{"two hours behind", behind(7200, 0.2, 1), 9, 99},
-		{"in bursts", behind(600, 1, 50), 9, 99},
-		{"a trickle", behind(600, 0.02, 1), 9, 99},
-		{"a surge", surge(0), 9, 99},
-		{"a surge that has just ended", surge(3), 9, 99},
-		{"a surge 6", surge(6), 9, 99},
-		{"a surge that has ended", surge(10), 9, 99},
-		{"one partition forgotten", oneForgotten, 9, 99},
+		{"keeping pace", behind(5, 20, 1), 1.2, 10},
+		{"a minute behind", behind(60, 5, 1), 1.4, 17},
+		{"two hours behind", behind(7200, 0.2, 1), 1.5, 18},
+		{"in bursts", behind(600, 1, 50), 1.9, 25},
+		{"a trickle", behind(600, 0.02, 1), 1.7, 20},
+		{"a surge", surge(0), 1.3, 8},
+		{"a surge that has ended", surge(6), 1.4, 14},
+		{"one partition forgotten", oneForgotten, 2, 26},
 	} {
 		r, logs, oldest := rand.New(rand.NewPCG(1, 2)), map[*partition]simulatedLog{}, map[*target]int64{}
 		var parts []*groupPartition

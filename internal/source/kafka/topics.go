@@ -51,7 +51,8 @@ type partition struct {
 	// pending says that its leader has yet to answer the request that is under way.
 	pending bool
 	// seen is for distinct.
-	seen bool
+	seen   bool
+	lookup lookup
 }
 
 func (p *partition) key() topicPartition { return topicPartition{p.topic.name, p.index} }
