@@ -62,17 +62,27 @@ func (c *counter) run(ctx context.Context, inspect func()) {
 		limit = min(limit, time.Until(deadline)/3)
 	}
 	var took time.Duration
-	for round := 0; round < maxFetchRounds && took < limit && !c.spent(ctx); round++ {
-		if c.decide(c.left) {
-			inspect()
+	fetchRound := func(room int64) (fetched bool) {
+		if took >= limit || c.spent(ctx) {
+			return false
 		}
-		turns := c.nextTurns(c.left, c.roundLimit(), c.smallestBatch)
-		if len(turns) == 0 {
-			break
-		}
-		began := time.Now()
+		turns, began := c.nextTurns(room, c.roundLimit(), c.smallestBatch), time.Now()
 		c.fetchTurns(ctx, turns)
 		took += time.Since(began)
+		return len(turns) > 0
+	}
+	for range maxFetchRounds {
+		if c.decide(c.left) {
+			// Samples go first if they leave room for greater needs, since each gives its topic's search an age to start from.
+			if room, wanted := c.left-c.budget/needsDivisor, c.sampleBytesWanted(); wanted > 0 && wanted <= room {
+				fetchRound(room)
+			}
+			inspect()
+			c.inspected = true
+		}
+		if !fetchRound(c.left) {
+			break
+		}
 	}
 	c.notePassedOver()
 	for _, q := range c.queues {
@@ -83,6 +93,9 @@ func (c *counter) run(ctx context.Context, inspect func()) {
 }
 
 func (c *counter) fetchTurns(ctx context.Context, turns []turn) {
+	if len(turns) == 0 {
+		return
+	}
 	reads := make([]*read, len(turns))
 	for i, t := range turns {
 		reads[i] = &read{fetchState: &t.queue.fetchState, offset: t.offset, limit: t.limit, expected: t.expected, handle: c.handler(t)}

@@ -12,6 +12,8 @@ const (
 	maxSampleBytes = 64 << 10
 	// One part in refreshDivisor of a poll's budget may go on replacing samples, so that they do not all fall due together.
 	refreshDivisor = 16
+	// One part in needsDivisor of a poll's budget is kept from samples until the time index has shown which parts are in need.
+	needsDivisor = 3
 	// maxPollsToCount is how many budgets a stuck backlog may be, and still be counted a piece at a time.
 	maxPollsToCount = 32
 	// recordOverhead is an upper bound on a record's wire size beyond its key and value, even alone in a batch.
@@ -40,6 +42,8 @@ type schedule struct {
 
 	// fits and overBudget are both false until the samples show which it is.
 	fits, overBudget bool
+	// inspected says that the time index has shown which parts are in need.
+	inspected bool
 	// sampleFrom holds the part from which each topic that needs a sample is to give it.
 	sampleFrom map[*topic]*groupPartition
 }
@@ -96,6 +100,16 @@ func (s *schedule) decide(left int64) (overBudget bool) {
 	return s.overBudget
 }
 
+// sampleBytesWanted is the size of a first batch of each sample that is still to be taken.
+func (s *schedule) sampleBytesWanted() (bytes int64) {
+	for t := range s.sampleFrom {
+		if t.sample.outdated(s.now) {
+			bytes += max(headBytes, t.batchBytes())
+		}
+	}
+	return bytes
+}
+
 func (s *schedule) needOf(gp *groupPartition) need {
 	t := gp.log.topic
 	sampling := s.sampleFrom[t] == gp
@@ -108,7 +122,7 @@ func (s *schedule) needOf(gp *groupPartition) need {
 		return needCount
 	case sampling && t.sample.outdated(s.now):
 		return needSample
-	case !s.overBudget:
+	case !s.inspected:
 		return needNothing
 	case !gp.hasHead() && gp.age.needsFetch():
 		return needHead
@@ -132,7 +146,7 @@ func (s *schedule) worthCounting(gp *groupPartition) bool {
 	case gp.stuck(): // what is counted is remembered, unless compaction may change it
 		return size <= s.budget || t.cleanup == cleanupDelete && size/maxPollsToCount <= s.budget
 	case gp.previous == nil:
-		return size <= s.budget/int64(len(s.queues))
+		return t.sample.taken() && size <= s.budget/int64(len(s.queues))
 	}
 	return !gp.keepsPace() && !gp.gapless() && size <= s.budget
 }
