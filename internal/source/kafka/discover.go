@@ -66,9 +66,11 @@ func (s *Source) partlyDeclared() map[string]*kafkaconfig.Target {
 
 // readsAnyOf reports whether the group has a commit or a member on any of the target's partitions.
 func (g *group) readsAnyOf(spec *kafkaconfig.Target) bool {
-	for tp := range g.commits {
-		if spec.HasTopic(tp.topic) && spec.HasPartition(tp.topic, tp.partition) {
-			return true
+	for topic, commits := range g.commits {
+		for partition := range commits {
+			if spec.HasTopic(topic) && spec.HasPartition(topic, partition) {
+				return true
+			}
 		}
 	}
 	for a := range g.owners {

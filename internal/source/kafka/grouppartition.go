@@ -33,7 +33,7 @@ type groupPartition struct {
 
 func newGroupPartition(tg *target, log *partition) groupPartition {
 	gp := groupPartition{id: partID(log.topic.name, int(log.index)), log: log, target: tg}
-	gp.commit, gp.hasCommit = tg.group.commits[log.key()]
+	gp.commit, gp.hasCommit = tg.group.commits[log.topic.name][log.index]
 	gp.consumer, gp.owner = tg.group.ownerOf(log)
 	if previous := tg.previous[gp.id]; previous != nil && previous.Epoch == log.topic.epoch {
 		gp.previous, gp.memory = previous, decodeMemory(previous)

@@ -32,10 +32,19 @@ type group struct {
 	name        string
 	coordinator int32
 	err         error
-	commits     map[topicPartition]commit
+	// commits is by topic and partition. A topic has at least one.
+	commits map[string]map[int32]commit
 	membership
 	// settings is a share group's config, as far as it could be read.
 	settings map[string]string
+}
+
+// commitsOn returns the map to which to add a commit on the topic, with room for that many.
+func (g *group) commitsOn(topic string, partitions int) map[int32]commit {
+	if g.commits[topic] == nil {
+		g.commits[topic] = make(map[int32]commit, partitions)
+	}
+	return g.commits[topic]
 }
 
 func coordinatorOf(g *group) int32 { return g.coordinator }
@@ -71,7 +80,7 @@ func (r pendingGroups) failRest(errs *errorCounter) {
 func (s *session) loadGroups(ctx context.Context, groups []*group) {
 	withRetries(ctx, groups, func(g *group) error { return g.err }, func(groups []*group, _ bool) {
 		for _, g := range groups {
-			*g = group{name: g.name}
+			*g = group{name: g.name, commits: map[string]map[int32]commit{}}
 		}
 		batchOrSplit(groups, func(groups []*group) bool { return s.findCoordinators(ctx, groups) })
 		byBroker(filter(groups, healthy), coordinatorOf, func(broker int32, groups []*group) {
@@ -152,12 +161,9 @@ func (g *group) setCommits(errs *errorCounter, answer kmsg.OffsetFetchResponseGr
 		g.err = errs.code(answer.ErrorCode)
 	}
 	for _, t := range answer.Topics {
-		if g.commits == nil {
-			g.commits = make(map[topicPartition]commit, len(t.Partitions))
-		}
 		for _, p := range t.Partitions {
 			if p.Offset >= 0 || p.Offset == earliestOffset || p.ErrorCode != 0 {
-				g.commits[topicPartition{t.Topic, p.Partition}] = commit{offset: p.Offset, err: errs.code(p.ErrorCode)}
+				g.commitsOn(t.Topic, len(t.Partitions))[p.Partition] = commit{offset: p.Offset, err: errs.code(p.ErrorCode)}
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func (s *session) loadShareGroups(ctx context.Context, broker int32, groups []*g
 }
 
 func (g *group) setStartOffsets(errs *errorCounter, answer kmsg.DescribeShareGroupOffsetsResponseGroup) {
-	g.err, g.commits = errs.code(answer.ErrorCode), map[topicPartition]commit{}
+	g.err = errs.code(answer.ErrorCode)
 	for _, t := range answer.Topics {
 		for _, p := range t.Partitions {
 			c := commit{offset: p.StartOffset, err: errs.code(p.ErrorCode)}
@@ -45,7 +45,7 @@ func (g *group) setStartOffsets(errs *errorCounter, answer kmsg.DescribeShareGro
 				c.shareLag = backlog.Of(p.Lag)
 			}
 			if c.offset >= 0 || c.err != nil {
-				g.commits[topicPartition{t.Topic, p.Partition}] = c
+				g.commitsOn(t.Topic, len(t.Partitions))[p.Partition] = c
 			}
 		}
 	}

@@ -75,8 +75,8 @@ func (tg *target) topicNames(cluster map[string]*topic) []string {
 	}
 	names := map[string]bool{}
 	maps.Copy(names, tg.group.subscribed)
-	for tp := range tg.group.commits {
-		names[tp.topic] = true
+	for name := range tg.group.commits {
+		names[name] = true
 	}
 	for id, before := range tg.previous {
 		if leftWaiting(before) { // its commit may have expired
