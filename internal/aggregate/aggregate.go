@@ -232,7 +232,9 @@ func (a *Aggregator) summarizeProcessor(ctx context.Context, e *entry, packed st
 		return err
 	}
 	now := a.now()
-	e.summarize(backlog.ViewProcessor(e.Rules, inputs.Measurements, now), inputs, now)
+	view := backlog.ViewProcessor(e.Rules, inputs.Measurements, now)
+	defer view.Release()
+	e.summarize(view, inputs, now)
 	return nil
 }
 

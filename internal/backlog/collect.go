@@ -24,7 +24,11 @@ type Collected struct {
 // Collect lists a processor's members from its current measurements. A part that two nodes report
 // counts once, and the last received wins; whole backlogs are taken as disjoint.
 func Collect(rules *Rules, current []*Measurement, now time.Time) []Collected {
-	c := collector{rules: rules, now: now, memberOf: map[string]int{}}
+	return collectInto(nil, rules, current, now)
+}
+
+func collectInto(room []Collected, rules *Rules, current []*Measurement, now time.Time) []Collected {
+	c := collector{rules: rules, now: now, members: room[:0], memberOf: map[string]int{}}
 	var failed []*Measurement
 	for _, m := range slices.Backward(current) {
 		if rules.Failure(m, now) != nil {

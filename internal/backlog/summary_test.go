@@ -34,7 +34,9 @@ func (p *polls) see(readings ...Reading) *Summary { return p.attempt(Attempt{Rea
 
 func (p *polls) wait(d time.Duration) *Summary {
 	p.now = p.now.Add(d)
-	p.s = Summarize(&p.rules, p.s, ViewProcessor(&p.rules, []*Measurement{p.m}, p.now), p.now)
+	view := ViewProcessor(&p.rules, []*Measurement{p.m}, p.now)
+	defer view.Release() // which wipes the members, so a summary must not point into them
+	p.s = Summarize(&p.rules, p.s, view, p.now)
 	return p.s
 }
 

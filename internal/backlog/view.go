@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -34,6 +35,18 @@ type View struct {
 	groupSize     Count
 	// topics are the subtotals, where a topic can have an alarm.
 	topics []Topic
+	// collected holds a processor's Members.
+	collected *[]Collected
+}
+
+// released has the memory of released views. A processor's members are most of what summarizing it allocates.
+var released = sync.Pool{New: func() any { return new([]Collected) }}
+
+// Release lets a later view reuse the memory of one that ViewProcessor made, which must not be used again. It is optional.
+func (v *View) Release() {
+	clear(*v.collected)
+	released.Put(v.collected)
+	*v = View{}
 }
 
 // Timing says when a component was measured.
@@ -64,7 +77,7 @@ func addRemark(list []string, text string) []string {
 // ViewProcessor makes a view of a processor's measurements.
 func ViewProcessor(rules *Rules, measurements []*Measurement, now time.Time) View {
 	current := rules.Current(measurements, now)
-	v := View{Cause: NotMeasured, polled: !rules.Pushed}
+	v := View{Cause: NotMeasured, polled: !rules.Pushed, collected: released.Get().(*[]Collected)}
 	for _, m := range current {
 		if IsFutureDated(m.StartedAt, now) {
 			continue
@@ -82,7 +95,8 @@ func ViewProcessor(rules *Rules, measurements []*Measurement, now time.Time) Vie
 			v.Cause = Failed
 		}
 	}
-	collected := Collect(rules, current, now)
+	collected := collectInto(*v.collected, rules, current, now)
+	*v.collected = collected
 	v.Members = make([]*Member, 0, len(collected))
 	var leftOut Count
 	for i := range collected {
