@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"golang.org/x/time/rate"
 
+	"sourcebacklog/internal/source"
 	"sourcebacklog/test/support/fake/kinesis"
 )
 
@@ -156,9 +157,7 @@ func actionOf(r *http.Request) (service, operation string) {
 
 func (a *Account) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(cmp.Or[io.Reader](r.Body, http.NoBody)) // a short one fails to parse
-	select {
-	case <-time.After(a.opts.Latency):
-	case <-r.Context().Done():
+	if source.Sleep(r.Context(), a.opts.Latency) != nil {
 		return
 	}
 	service, operation := actionOf(r)

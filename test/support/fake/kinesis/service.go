@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"sourcebacklog/internal/source"
 )
 
 // Account owns every stream.
@@ -148,9 +150,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	select {
-	case <-time.After(s.opts.Latency):
-	case <-r.Context().Done():
+	if source.Sleep(r.Context(), s.opts.Latency) != nil {
 		return
 	}
 	w.Header().Set("Date", s.opts.Now().UTC().Format(http.TimeFormat))
