@@ -3,11 +3,16 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	dynamotypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/wire"
@@ -50,6 +55,7 @@ func testPipeline(t *testing.T, s *stack) {
 		step{"a dead consumer shows as stalled", p.deadConsumer},
 		step{"a dead broker shows as unknown", p.deadBroker},
 		step{"a second failure sends its own message", p.secondFailure},
+		step{"a step of history is stored when it ends", p.storedHistory},
 		step{"the functions ran cleanly", p.cleanRun},
 		step{"each role allows what its function did and no more", p.roles},
 		step{"deleting the stack deletes its alarms", p.delete},
@@ -180,6 +186,21 @@ func (p pipeline) otherRoutes(t *testing.T) {
 	} {
 		p.requireText(t, path, want)
 	}
+}
+
+// storedHistory may have to wait for the clock, since all that went before can fit in one step of history.
+func (p pipeline) storedHistory(t *testing.T) {
+	client := dynamodb.NewFromConfig(p.aws)
+	servers.Eventually(t, backlog.HistoryStep+patience, "a step of history", func() error {
+		out, err := client.Scan(t.Context(), &dynamodb.ScanInput{
+			TableName: aws.String(p.resources["Table"]), FilterExpression: aws.String("begins_with(pk, :history)"),
+			ExpressionAttributeValues: map[string]dynamotypes.AttributeValue{":history": &dynamotypes.AttributeValueMemberS{Value: "h#"}},
+		})
+		if err == nil && out.Count == 0 {
+			return errors.New("the table has none")
+		}
+		return err
+	})
 }
 
 func (p pipeline) muting(t *testing.T) {
