@@ -15,6 +15,7 @@ import (
 	"sourcebacklog/internal/cli/escape"
 	"sourcebacklog/internal/cli/table"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/wire"
 )
 
@@ -105,7 +106,7 @@ func verdict(check wire.Check, asked []string) error {
 
 // watch gives up only if the first round fails. A later failure is shown in place of the figures.
 func (a *app) watch(ctx context.Context, f resultFlags, next round) error {
-	for first := true; ; first = false {
+	for first := true; first || source.Sleep(ctx, time.Duration(f.interval)) == nil; first = false {
 		check, failure := next(ctx)
 		if ctx.Err() == nil { // an interrupted round is no failure
 			if failure != nil && first {
@@ -115,12 +116,8 @@ func (a *app) watch(ctx context.Context, f resultFlags, next round) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(time.Duration(f.interval)):
-		case <-ctx.Done():
-			return nil
-		}
 	}
+	return nil
 }
 
 func (a *app) showRound(f resultFlags, check wire.Check, failure error) error {
