@@ -74,7 +74,7 @@ func copyEach[T any](items []*T) []*T {
 }
 
 func (c *Config) prepareComponent(comp *Component, kind Kind, source string, target TargetSpec) {
-	comp.Kind = kind
+	comp.Kind, comp.SourceName = kind, source
 	comp.Name = cmp.Or(comp.Name, comp.ID)
 	if !strings.Contains(comp.ID, QueueSeparator) { // a queue has its connector's options
 		c.applyRules(comp, source, target)
@@ -87,6 +87,7 @@ func (c *Config) prepareProcessor(p *Processor) {
 	p.Type = c.typeOf(p)
 	c.prepareComponent(&p.Component, Processors, p.Source, p.Target)
 	p.Reports, p.ConfigHash = p.Type != "", c.hashOf(p)
+	p.Consumer = c.consumerOf(p)
 	p.Rules = c.rules(&p.Component, p.Pushed)
 	p.Rules.Nodes = p.Nodes
 	if s := c.Sources[p.Source]; s != nil && s.FormerIdentity() != s.Spec.Identity() {
@@ -160,6 +161,16 @@ func (c *Config) hashOf(p *Processor) string {
 	return ""
 }
 
+func (c *Config) consumerOf(p *Processor) string {
+	if s := c.Sources[p.Source]; s != nil {
+		return Hash(s.Type, s.Spec.Address(), p.Target.ConsumerName())
+	}
+	if p.Pushed {
+		return Hash("pushed", p.ID)
+	}
+	return ""
+}
+
 // FormerIdentity is the source's identity as format 1 stored it.
 func (s *Source) FormerIdentity() string {
 	if spec, ok := s.Spec.(interface{ FormerIdentity() string }); ok {
@@ -173,6 +184,10 @@ func Hash(texts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(texts, "\x00")))
 	return hex.EncodeToString(sum[:6])
 }
+
+// CanHave reports whether the config could have a component of that id: it declares one, or a source's discovery
+// would give that id to a consumer that it selects. It does not say whether the source has such a consumer.
+func (c *Config) CanHave(id string) bool { return c.Connector(id) != nil || c.Processor(id) != nil }
 
 // Processor returns the declared processor with that id, or else the one that discovery would give
 // it, whether or not the source lists it. It returns nil where there can be neither.

@@ -120,7 +120,14 @@ type Component struct {
 
 	Kind Kind `yaml:"-"`
 	// Type is the source's type, "pushed" or "connector". It is empty for a processor with no source.
-	Type       string `yaml:"-"`
+	Type string `yaml:"-"`
+	// SourceName is the key under `sources` of the source that it is polled from. It is empty for a connector.
+	SourceName string `yaml:"-"`
+	// Consumer is a hash that says who the consumer is: the source's type, where the source is, and the source's own name
+	// for the consumer. It stays the same when the source or the processor is renamed, when a discovered consumer is
+	// declared, and whatever the options and rules say. Processors that each measure some of one consumer share it.
+	// A pushed processor is known by its id alone. It is empty for a connector, and for a processor that reports nothing.
+	Consumer   string `yaml:"-"`
 	Discovered bool   `yaml:"-"`
 	// ListedAs is the name under which its source lists a discovered one, and Details what else the source says.
 	ListedAs string  `yaml:"-"`

@@ -11,6 +11,8 @@ import (
 type SourceSpec interface {
 	// Identity changes when the source would be another system, not when budgets or credentials change.
 	Identity() string
+	// Address says where the system is. It is the Identity, unless the system reports an id of its own.
+	Address() string
 	// Grants lists the IAM permissions needed to measure, and to peek at, these targets, and for the
 	// source's discovery if it has any. Secret references are granted apart from this.
 	Grants(targets []TargetSpec) []Grant
@@ -31,6 +33,8 @@ type SourceSpec interface {
 type TargetSpec interface {
 	// Identity changes when earlier figures would no longer be comparable.
 	Identity() string
+	// ConsumerName tells the consumer from the source's others. Settings that only say how to measure it are no part of it.
+	ConsumerName() string
 }
 
 // DiscoverSpec selects among the consumers that a source lists by name. An optional key that

@@ -122,6 +122,9 @@ func KindOf(name string) string {
 // Identity implements config.TargetSpec.
 func (t *Target) Identity() string { return t.Name() }
 
+// ConsumerName implements config.TargetSpec.
+func (t *Target) ConsumerName() string { return t.Identity() }
+
 // Unreadable is true for all but a checkpoint table: nothing else has a position to peek from.
 func (t *Target) Unreadable() bool { return t.CheckpointTable == "" }
 

@@ -31,6 +31,9 @@ type Source struct {
 // Identity implements config.SourceSpec.
 func (s *Source) Identity() string { return config.Hash(s.Endpoint, s.Region, s.RoleAccount()) }
 
+// Address implements config.SourceSpec.
+func (s *Source) Address() string { return s.Identity() }
+
 // Validate checks the settings.
 func (s *Source) Validate(complain config.Complain) {
 	if len(s.LabelsFromTags) > maxTagLabels {

@@ -85,6 +85,11 @@ func (s *Source) Validate(complain config.Complain) {
 // Identity implements config.SourceSpec. No setting is part of it: the cluster's own id is, and each poll reports that.
 func (*Source) Identity() string { return "cluster" }
 
+// Address implements config.SourceSpec. It is the brokers, or else the file that names them.
+func (s *Source) Address() string {
+	return cmp.Or(strings.Join(config.SortedSet(s.Brokers), ","), string(s.ClientProperties))
+}
+
 // FormerIdentity is the list of brokers, under which format 1 kept a cluster's history.
 func (s *Source) FormerIdentity() string {
 	return strings.Join(slices.Sorted(slices.Values(s.Brokers)), ",")

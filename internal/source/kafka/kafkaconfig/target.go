@@ -60,6 +60,9 @@ func (t *Target) Identity() string {
 	return strings.Join(fields, "\x00")
 }
 
+// ConsumerName implements config.TargetSpec.
+func (t *Target) ConsumerName() string { return t.Group }
+
 // NamesTopics reports whether the config says which topics the group ought to read.
 func (t *Target) NamesTopics() bool { return len(t.Topics) > 0 || t.TopicPattern.IsSet() }
 

@@ -102,6 +102,9 @@ func (s *Source) Identity() string {
 	return config.Hash(s.Endpoint, s.ResourceARN("kinesis", "stream/", s.Stream))
 }
 
+// Address implements config.SourceSpec.
+func (s *Source) Address() string { return s.Identity() }
+
 // Validate checks the settings.
 func (t *Target) Validate(complain config.Complain) {
 	isSet := map[string]bool{
@@ -159,4 +162,14 @@ func (t *Target) InitialTime() (time.Time, bool) {
 func (t *Target) Identity() string {
 	return config.Hash(t.CheckpointTable, fmt.Sprint(t.Attributes), t.InitialPosition,
 		t.LambdaFunction, t.FanOutConsumer, t.FlinkApplication, fmt.Sprint(t.Metric))
+}
+
+// ConsumerName implements config.TargetSpec. Consumers that share a table differ in their rows.
+func (t *Target) ConsumerName() string {
+	var rows map[string]string
+	if t.Attributes != nil {
+		rows = t.Attributes.Where
+	}
+	table := t.CheckpointTable[strings.LastIndex(t.CheckpointTable, "/")+1:]
+	return config.Hash(table, fmt.Sprint(rows), t.LambdaFunction, t.FanOutConsumer, t.FlinkApplication, fmt.Sprint(t.Metric))
 }

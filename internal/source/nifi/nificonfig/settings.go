@@ -60,6 +60,9 @@ func (s *Source) Validate(complain config.Complain) {
 // Identity implements config.SourceSpec.
 func (s *Source) Identity() string { return s.URL }
 
+// Address implements config.SourceSpec.
+func (s *Source) Address() string { return s.Identity() }
+
 // Grants implements config.SourceSpec. NiFi's policies are its own, not IAM's.
 func (*Source) Grants([]config.TargetSpec) []config.Grant { return nil }
 
@@ -74,6 +77,9 @@ func (q *Queue) Validate(complain config.Complain) { ValidateID(complain, "conne
 
 // Identity implements config.TargetSpec.
 func (q *Queue) Identity() string { return q.Connection }
+
+// ConsumerName implements config.TargetSpec.
+func (q *Queue) ConsumerName() string { return q.Connection }
 
 // Listable is true: a connection's FlowFiles can be listed on request.
 func (*Queue) Listable() bool { return true }

@@ -35,6 +35,9 @@ func (t *Target) Identity() string {
 	return t.Processor
 }
 
+// ConsumerName implements config.TargetSpec.
+func (t *Target) ConsumerName() string { return t.Identity() }
+
 // Unreadable is true: NiFi gives a figure, and no messages.
 func (*Target) Unreadable() bool { return true }
 

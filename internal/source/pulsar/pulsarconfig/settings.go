@@ -97,6 +97,9 @@ func splitAllowedHost(allowed string) (host, port string) {
 // Identity implements config.SourceSpec.
 func (s *Source) Identity() string { return s.URL }
 
+// Address implements config.SourceSpec.
+func (s *Source) Address() string { return s.Identity() }
+
 // Grants implements config.SourceSpec. Pulsar's permissions are its own, not IAM's.
 func (*Source) Grants([]config.TargetSpec) []config.Grant { return nil }
 
@@ -120,6 +123,9 @@ func (t *Target) Validate(complain config.Complain) {
 
 // Identity implements config.TargetSpec.
 func (t *Target) Identity() string { return t.Topic + "\x00" + t.Subscription }
+
+// ConsumerName implements config.TargetSpec.
+func (t *Target) ConsumerName() string { return t.Identity() }
 
 // Transactional marks the source as having transactions.
 func (*Target) Transactional() {}

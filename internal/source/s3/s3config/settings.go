@@ -104,6 +104,9 @@ func (s *Source) Validate(complain config.Complain) {
 // Identity implements config.SourceSpec.
 func (s *Source) Identity() string { return config.Hash(s.Endpoint, s.Bucket) }
 
+// Address implements config.SourceSpec.
+func (s *Source) Address() string { return s.Identity() }
+
 // Validate checks the settings.
 func (t *Target) Validate(complain config.Complain) {
 	if t.PageBudget < 1 || t.PageBudget > MaxPageBudget {
@@ -173,6 +176,18 @@ func (t *Target) validateItem(complain config.Complain) {
 func (t *Target) Identity() string {
 	return config.Hash(t.Prefix, t.Delimiter, t.Include.String(), t.Exclude.String(), t.MinAge.String(), t.MaxAge.String(),
 		string(t.Position), t.Parameter, fmt.Sprint(t.Item), t.SameSecond, fmt.Sprint(t.NiFi))
+}
+
+// ConsumerName implements config.TargetSpec. S3 has no name for a consumer, so it is the prefix and where its position is kept.
+func (t *Target) ConsumerName() string {
+	keptIn := t.Parameter
+	switch {
+	case t.Item != nil:
+		keptIn = fmt.Sprint(t.Item.Table, t.Item.Key)
+	case t.NiFi != nil:
+		keptIn = t.NiFi.Processor
+	}
+	return config.Hash(t.Prefix, keptIn)
 }
 
 // Reference names the key that refers to a second source, and the type that it must have.

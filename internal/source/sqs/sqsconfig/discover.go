@@ -29,10 +29,7 @@ func (d *Discover) Matches(name string) bool {
 func (*Discover) Target(name string) config.TargetSpec { return &Queue{Queue: name} }
 
 // NameOf implements config.DiscoverSpec.
-func (*Discover) NameOf(declared config.TargetSpec) string {
-	_, _, name := declared.(*Queue).Locate()
-	return name
-}
+func (*Discover) NameOf(declared config.TargetSpec) string { return declared.ConsumerName() }
 
 // Selection implements config.ListSpec.
 func (d *Discover) Selection(s config.SourceSpec) string {

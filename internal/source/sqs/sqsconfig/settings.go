@@ -75,3 +75,9 @@ func (q *Queue) Validate(complain config.Complain) {
 
 // Identity implements config.TargetSpec.
 func (q *Queue) Identity() string { return q.Queue }
+
+// ConsumerName implements config.TargetSpec. It is the same for a queue's name and its URL.
+func (q *Queue) ConsumerName() string {
+	_, _, name := q.Locate()
+	return name
+}
