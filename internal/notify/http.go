@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -20,8 +18,8 @@ const (
 	requestTimeout = 10 * time.Second
 	// defaultPause follows a 429 that names no time.
 	defaultPause = time.Minute
-	// maxReason is how much of a refusal's body is kept.
-	maxReason = 300
+	// maxReply is how much of a reply is searched for a known reason.
+	maxReply = 16 << 10
 )
 
 // endpoint takes JSON by POST. Its URL and headers are credentials, and so are in no error.
@@ -36,36 +34,34 @@ type endpoint struct {
 	headers map[string]config.Secret
 }
 
-// post keeps the endpoint's credentials, and any others that are given, out of what it quotes from a refusal.
-func (e endpoint) post(ctx context.Context, payload any, credentials ...string) error {
+// post returns errors that hold no text of the reply or of the request: see failure.go.
+func (e endpoint) post(ctx context.Context, payload any) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	req, err := e.request(ctx, payload)
 	if err != nil {
 		return err
 	}
-	// A redirect would turn the POST into a GET, which could succeed and deliver nothing.
-	client := http.Client{Transport: e.transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	// net/http logs whatever arrives on an idle connection, such as the rest of a reply that understated its length.
+	req.Close = true
+	client := http.Client{Transport: e.transport, CheckRedirect: keepRedirect}
 	resp, err := client.Do(req)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("posting: %w", withURL.Err)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("posting: %w", transportFailure(err))
 	}
 	defer resp.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 16<<10)) // the status is the answer
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxReply)) // the status is the answer
 	switch {
 	case resp.StatusCode/100 == 2:
 		return nil
 	case resp.StatusCode == http.StatusTooManyRequests:
 		return rateLimited{pause(resp.Header.Get("Retry-After"))}
 	}
-	credentials = append(credentials, req.URL.RawQuery, strings.Trim(strings.TrimSuffix(req.URL.Path, e.path), "/"))
-	for name := range e.headers {
-		credentials = append(credentials, strings.Fields(req.Header.Get(name))...)
-	}
-	return refusal(resp.Status, string(body), credentials)
+	return replyFailure(resp.StatusCode, string(body))
 }
+
+// keepRedirect follows none. A redirect would turn the POST into a GET, which could succeed and deliver nothing.
+func keepRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 func (e endpoint) request(ctx context.Context, payload any) (*http.Request, error) {
 	body, err := json.Marshal(payload)
@@ -107,16 +103,4 @@ func pause(retryAfter string) time.Duration {
 		return max(time.Second, time.Duration(seconds)*time.Second)
 	}
 	return defaultPause
-}
-
-func refusal(status, body string, credentials []string) error {
-	for _, credential := range credentials {
-		if credential != "" {
-			body = strings.ReplaceAll(body, credential, "...")
-		}
-	}
-	if body = strings.TrimSpace(body); body == "" {
-		return fmt.Errorf("it answered %s", status)
-	}
-	return fmt.Errorf("it answered %s: %.*q", status, maxReason, body)
 }

@@ -44,7 +44,7 @@ func (p pagerDuty) Notify(ctx context.Context, m alert.Message) error {
 		}
 	}
 	p.defaultURL = pagerDutyURL
-	return p.post(ctx, event, key)
+	return p.post(ctx, event)
 }
 
 func pagerDutyPayload(m alert.Message) map[string]any {

@@ -3,12 +3,12 @@ package notify_test
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -203,7 +203,7 @@ func TestAWebhookGetsTheJSONAndItsHeaders(t *testing.T) {
 type unreachable struct{}
 
 func (unreachable) RoundTrip(*http.Request) (*http.Response, error) {
-	return nil, errors.New("connection refused")
+	return nil, syscall.ECONNREFUSED
 }
 
 func TestAFailureNamesItsCauseAndNoCredentialAndAnEndNeverOvertakesItsAlert(t *testing.T) {
@@ -214,11 +214,11 @@ func TestAFailureNamesItsCauseAndNoCredentialAndAnEndNeverOvertakesItsAlert(t *t
 	dead.Transport = unreachable{}
 	hook := &config.Receiver{Type: config.PlainWebhook, URL: "env:URL", Headers: map[string]config.Secret{"Authorization": "env:AUTH"}}
 	for want, o := range map[string]alert.Outcome{
-		`it answered 404 Not Found: "cannot POST /... as ... ..."`: sendSample(t, echo, hook),
-		"posting: connection refused":                              sendSample(t, dead, hook),
-		"it answered 302 Found":                                    sendSample(t, envOf(http.RedirectHandler("/login", http.StatusFound)), hook),
-		"env:WRONG does not hold a URL":                            sendSample(t, echo, &config.Receiver{Type: config.Slack, URL: "env:WRONG"}),
-		"routing_key ... is invalid":                               sendSample(t, envOf(&receivers.PagerDuty{}), &config.Receiver{Type: config.PagerDuty, URL: "env:URL", RoutingKey: "env:WRONG"}),
+		"it answered 404 Not Found":     sendSample(t, echo, hook),
+		"posting: connection refused":   sendSample(t, dead, hook),
+		"it answered 302 Found":         sendSample(t, envOf(http.RedirectHandler("/login", http.StatusFound)), hook),
+		"env:WRONG does not hold a URL": sendSample(t, echo, &config.Receiver{Type: config.Slack, URL: "env:WRONG"}),
+		"the routing key is not valid":  sendSample(t, envOf(&receivers.PagerDuty{}), &config.Receiver{Type: config.PagerDuty, URL: "env:URL", RoutingKey: "env:WRONG"}),
 	} {
 		text := fmt.Sprint(o.Err)
 		if !strings.Contains(text, want) || strings.Contains(text, "s3cret") || strings.Contains(text, "wr0ng") || o.Failures != 1 || o.Delivered != nil {

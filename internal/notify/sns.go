@@ -62,7 +62,7 @@ func (t Topic) Notify(ctx context.Context, m alert.Message) error {
 	}
 	// There are no attributes: SNS does not send them with a message that has a body for each protocol.
 	_, err := t.Client.Publish(ctx, &sns.PublishInput{TopicArn: &t.ARN, Subject: &subject, Message: &message, MessageStructure: new("json")})
-	return err
+	return publishFailure(err)
 }
 
 // message is SNS's structure of a body for each protocol. It holds only plain values, which cannot fail to encode.
