@@ -97,10 +97,20 @@ func background(t *testing.T, format string, args ...any) (nextLine func() strin
 	}
 }
 
-// linkIn splits the line that serve and ui print.
-func linkIn(line string) (url, token string) {
-	url, token, _ = strings.Cut(strings.TrimPrefix(line, "Open "), "/#token=")
-	return url, token
+// linkIn reads the line that serve and ui print. The token is in its link, or in the file that it names.
+func linkIn(t *testing.T, line string) (url, token string) {
+	t.Helper()
+	line = strings.TrimPrefix(line, "Open ")
+	url, file, inFile := strings.Cut(line, "/ and sign in with the token in ")
+	if !inFile {
+		url, token, _ = strings.Cut(line, "/#token=")
+		return url, token
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return url, strings.TrimSpace(string(text))
 }
 
 // broker runs a Kafka on which one group has 6 records waiting, on two partitions, and another has none.

@@ -31,7 +31,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Poll, and serve the API and the page",
 		Long: `Poll the config's sources, and serve the API and the page, until interrupted.
-With no access block in the config, it makes one token, keeps it in the data folder, and prints a link that carries it.
+With no access block in the config, it makes one token that may do everything, and keeps it in the data folder.
+On a terminal it prints a link that carries the token. Anywhere else it names the file.
 SIGHUP reloads the config and the TLS certificate.`,
 		Example: `  backlog serve
   backlog serve --config /etc/backlog.yaml --data /var/lib/backlog --listen :8321 --tls-cert cert.pem --tls-key key.pem`,
@@ -102,7 +103,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		log.Warn("listening beyond loopback without TLS, so tokens cross the network unencrypted", "address", f.address)
 	}
 	log.Info("serving", "url", endpoint.url, "interval", s.Interval, "data", f.data)
-	fmt.Fprintln(a.Stdout, "Open", endpoint.link(s.token))
+	a.printLink(endpoint, s.token, f.data)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return pipeline.Run(ctx) })
@@ -122,8 +123,17 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 		pipeline.Reload(next.Config, next.secrets)
 		log.Info("reloaded the config", "interval", next.Interval)
 		if next.token != s.token {
-			fmt.Fprintln(a.Stdout, "Open", endpoint.link(next.token))
+			a.printLink(endpoint, next.token, f.data)
 		}
 		s = next
 	}
+}
+
+// printLink shows the token only on a terminal. Any other output is likely to be kept in a log.
+func (a *app) printLink(page *endpoint, token, dataDir string) {
+	if _, onTerminal := terminal(a.Stdout); onTerminal || token == "" {
+		fmt.Fprintln(a.Stdout, "Open", page.link(token))
+		return
+	}
+	fmt.Fprintln(a.Stdout, "Open", page.link(""), "and sign in with the token in", local.TokenFile(dataDir))
 }

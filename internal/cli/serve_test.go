@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +17,7 @@ import (
 
 // serving starts serve on the config in the working folder, and points the API commands at it.
 func serving(t *testing.T) {
-	url, token := linkIn(background(t, "serve --listen 127.0.0.1:0")())
+	url, token := linkIn(t, background(t, "serve --listen 127.0.0.1:0")())
 	t.Setenv(apiVariable, strings.TrimSuffix(url, "/"))
 	t.Setenv(tokenVariable, token)
 }
@@ -110,7 +111,7 @@ func TestServeGivesThePageAndTheAPIOverTLS(t *testing.T) {
 	write(t, "cert.pem", "%s", identity.CertPEM)
 	write(t, "key.pem", "%s", identity.KeyPEM)
 	write(t, defaultConfig, "processors: [{id: sink}]")
-	url, token := linkIn(background(t, "serve --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key key.pem")())
+	url, token := linkIn(t, background(t, "serve --listen 127.0.0.1:0 --tls-cert cert.pem --tls-key key.pem")())
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: identity.Pool()}}}
 	for path, want := range map[string]string{"/": "<html", "/processors": `"sink"`} {
 		if status, body := fetch(t, client, url+path, token); status != http.StatusOK || !strings.Contains(body, want) {
@@ -126,7 +127,7 @@ func TestUISignsThePagesCallsWithTheUsersCredentials(t *testing.T) {
 		_, _ = io.WriteString(w, r.URL.Path+" "+r.Header.Get("Authorization"))
 	}))
 	defer gateway.Close()
-	url, token := linkIn(background(t, "ui --api %s/v1", gateway.URL)())
+	url, token := linkIn(t, background(t, "ui --api %s/v1", gateway.URL)())
 	if _, body := fetch(t, http.DefaultClient, url+"/processors", token); !strings.HasPrefix(body, "/v1/processors AWS4-HMAC-SHA256 Credential=test/") {
 		t.Errorf("the gateway saw %s", body)
 	}
@@ -189,4 +190,20 @@ processors: [{id: a, name: Twin, pushed: true}, {id: b, name: Twin, pushed: true
 	runWithInput(t, "", "get", "Jet job/1").expect(t, exitOK, "jet Jet job/1 pushed BEHIND")
 	run(t, "get Twin").expect(t, exitFailed, "give one of their ids: a, b")
 	run(t, "get ../x").expect(t, exitFailed, "no processor or connector has the name")
+}
+
+func TestOffATerminalServeNamesItsTokensFileAndNotTheToken(t *testing.T) {
+	isolate(t)
+	write(t, defaultConfig, "processors: [{id: sink}]")
+	line := background(t, "serve --listen 127.0.0.1:0 --data kept")()
+	url, token := linkIn(t, line)
+	if strings.Contains(line, token) {
+		t.Errorf("the token is in %q", line)
+	}
+	if file := filepath.Join("kept", "token"); !strings.HasSuffix(line, file) {
+		t.Errorf("%q does not name %s", line, file)
+	}
+	if status, body := fetch(t, http.DefaultClient, url+"/processors", token); status != http.StatusOK {
+		t.Errorf("the file's token got %d %s", status, body)
+	}
 }

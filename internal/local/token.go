@@ -11,9 +11,12 @@ import (
 	"sourcebacklog/internal/access"
 )
 
+// TokenFile is where a data folder keeps its token.
+func TokenFile(dir string) string { return filepath.Join(dir, "token") }
+
 // OwnToken returns the token that is kept in a data folder, and makes one if there is none.
 func OwnToken(dir string) (string, error) {
-	path := filepath.Join(dir, "token")
+	path := TokenFile(dir)
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("reading the token: %w", err)

@@ -118,14 +118,15 @@ func (u *user) start(line string) *server {
 	u.t.Helper()
 	s := &server{cmd: u.command(line)}
 	s.Process = servers.Start(u.t, s.cmd)
-	link := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/#token=(\S+)\n`)
+	link := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/ and sign in with the token in (\S+)\n`)
 	servers.Eventually(u.t, patience, "the link", func() error {
 		match := link.FindSubmatch(s.Output())
 		if match == nil {
 			return errors.New("not printed")
 		}
-		s.url, s.token = string(match[1]), string(match[2])
-		return nil
+		token, err := os.ReadFile(filepath.Join(u.dir, string(match[2])))
+		s.url, s.token = string(match[1]), strings.TrimSpace(string(token))
+		return err
 	})
 	u.env = append(u.env, "BACKLOG_API="+s.url, "BACKLOG_TOKEN="+s.token)
 	return s
