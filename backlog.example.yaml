@@ -86,4 +86,5 @@ connectors:
 #   policies:
 #     - principals: ["token:ops", "arn:aws:iam::123456789012:role/oncall"]
 #       components: ["*"]
-#       actions: [READ, WRITE]
+#       ## READ lists components, WRITE shows their figures, and MUTE mutes and silences.
+#       actions: [READ, WRITE, MUTE]

@@ -38,29 +38,19 @@ func Bootstrap(cfg *config.Config) (token string) {
 func ForOneToken(token string) *config.Access {
 	return &config.Access{
 		Tokens:   []config.Token{{Name: "local", SHA256: hash(token)}},
-		Policies: []config.Policy{{Principals: []string{"token:local"}, Components: []string{"*"}, Actions: Everything(nil)}},
+		Policies: []config.Policy{{Principals: []string{"token:local"}, Components: []string{"*"}, Actions: config.Actions()}},
 	}
-}
-
-// Everything returns the actions that allow all under an access block, which may be nil. They take MUTE away from nobody.
-func Everything(cfg *config.Access) []config.Action {
-	return slices.DeleteFunc(config.Actions(), func(a config.Action) bool { return a == config.Mute && !cfg.Names(a) })
 }
 
 // Guard holds the tokens and policies.
 type Guard struct {
 	tokens   map[string]string // hash to principal
 	policies map[string][]*config.Policy
-	// muteNeeds is the action that lets a caller mute.
-	muteNeeds config.Action
 }
 
 // NewGuard returns a guard for an access block. With none, it knows no token and allows nothing.
 func NewGuard(cfg *config.Access) *Guard {
-	g := &Guard{map[string]string{}, map[string][]*config.Policy{}, config.Write}
-	if cfg.Names(config.Mute) {
-		g.muteNeeds = config.Mute
-	}
+	g := &Guard{map[string]string{}, map[string][]*config.Policy{}}
 	if cfg == nil {
 		return g
 	}
@@ -79,9 +69,8 @@ func NewGuard(cfg *config.Access) *Guard {
 // Caller is someone whose identity is established.
 type Caller struct {
 	// Name is token:NAME, or an ARN.
-	Name      string
-	policies  []*config.Policy
-	muteNeeds config.Action
+	Name     string
+	policies []*config.Policy
 }
 
 // Bearer returns the caller who holds a token. Only hashes are compared, so timing tells nothing of a token.
@@ -90,12 +79,12 @@ func (g *Guard) Bearer(token string) (Caller, bool) {
 	if !ok || token == "" {
 		return Caller{}, false
 	}
-	return Caller{principal, g.policies[principal], g.muteNeeds}, true
+	return Caller{principal, g.policies[principal]}, true
 }
 
 // IAM returns the caller with an ARN that API Gateway has verified. A role's session has the role's policies too.
 func (g *Guard) IAM(arn string) Caller {
-	caller := Caller{Name: arn, muteNeeds: g.muteNeeds}
+	caller := Caller{Name: arn}
 	fields := strings.SplitN(arn, ":", 6)
 	if len(fields) != 6 || fields[0] != "arn" {
 		return caller
@@ -116,18 +105,10 @@ func withoutRolePath(principal string) string {
 	return principal
 }
 
-// Needs returns the action that a policy must name to allow this one.
-func (c Caller) Needs(action config.Action) config.Action {
-	if action == config.Mute {
-		return c.muteNeeds
-	}
-	return action
-}
-
 // May reports whether a policy allows the caller that action on that component, whether or not it exists.
 func (c Caller) May(action config.Action, id string) bool {
 	return slices.ContainsFunc(c.policies, func(p *config.Policy) bool {
-		return slices.Contains(p.Actions, c.Needs(action)) && slices.ContainsFunc(p.Components, func(pattern string) bool { return Match(pattern, id) })
+		return slices.Contains(p.Actions, action) && slices.ContainsFunc(p.Components, func(pattern string) bool { return Match(pattern, id) })
 	})
 }
 
@@ -143,13 +124,13 @@ func (c Caller) MayWithin(action config.Action, prefix string) bool {
 
 // MayAtAll reports whether a policy allows the caller that action on anything.
 func (c Caller) MayAtAll(action config.Action) bool {
-	return slices.ContainsFunc(c.policies, func(p *config.Policy) bool { return slices.Contains(p.Actions, c.Needs(action)) })
+	return slices.ContainsFunc(c.policies, func(p *config.Policy) bool { return slices.Contains(p.Actions, action) })
 }
 
 // Components returns the patterns of the ids on which the caller has an action.
 func (c Caller) Components(action config.Action) (patterns []string) {
 	for _, p := range c.policies {
-		if slices.Contains(p.Actions, c.Needs(action)) {
+		if slices.Contains(p.Actions, action) {
 			patterns = append(patterns, p.Components...)
 		}
 	}

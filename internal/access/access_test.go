@@ -46,7 +46,7 @@ func TestBootstrapMakesATokenOnlyWhereThereIsNoAccessBlock(t *testing.T) {
 		t.Error("no access block let the empty token in")
 	}
 	token := Bootstrap(cfg)
-	if caller, ok := NewGuard(cfg.Access).Bearer(token); !ok || !caller.May(config.Peek, "anything") {
+	if caller, ok := NewGuard(cfg.Access).Bearer(token); !ok || !caller.May(config.Peek, "anything") || !caller.May(config.Mute, "anything") {
 		t.Errorf("the new token is refused")
 	}
 	if _, ok := NewGuard(cfg.Access).Bearer(cfg.Access.Tokens[0].SHA256); ok {

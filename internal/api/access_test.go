@@ -141,3 +141,44 @@ func TestAConnectorNamesOnlyTheMembersThatTheCallerMayRead(t *testing.T) {
 		}
 	})
 }
+
+func TestWriteShowsFiguresAndOnlyMuteMutes(t *testing.T) {
+	ann := user("ann")
+	allowing := func(actions string) string {
+		return flows + fmt.Sprintf(`access: {policies: [{principals: [%q], components: [orders], actions: [%s]}]}`, ann, actions)
+	}
+	const until = `"until": "2000-01-01T01:00:00Z"`
+	const newSilence = `{"match": {"id": "orders"}, ` + until + `}`
+	run(t, allowing("READ, MUTE"), func(t *testing.T, r *harness.Harness) {
+		expect := func(want int, method, path, body string) {
+			t.Helper()
+			if w := r.DoAs(ann, method, path, body); w.Code != want {
+				t.Errorf("%s %s gave %d, want %d: %s", method, path, w.Code, want, w.Body)
+			}
+		}
+		expectOffer := func(want bool, path, field string) {
+			t.Helper()
+			if body := r.DoAs(ann, "GET", path, "").Body.String(); strings.Contains(body, `"`+field+`":true`) != want {
+				t.Errorf("%s: want %s to be %t in %s", path, field, want, body)
+			}
+		}
+		r.Poll(1)
+		expect(403, "GET", "/processors/orders/backlog", "")
+		expect(200, "PUT", "/processors/orders/mute", "{"+until+"}")
+		expect(200, "POST", "/silences", newSilence)
+		expectOffer(true, "/processors", "mayMute")
+		expectOffer(true, "/silences", "mayMute")
+		expectOffer(true, "/silences?component=orders", "mayMute")
+		expectOffer(false, "/silences?component=refunds", "mayMute")
+		expectOffer(true, "/silences", "mayEnd")
+
+		r.Deploy(allowing("READ, WRITE"))
+		expect(200, "GET", "/processors/orders/backlog", "")
+		expect(403, "PUT", "/processors/orders/mute", "{"+until+"}")
+		expect(403, "DELETE", "/processors/orders/mute", "")
+		expect(403, "POST", "/silences", newSilence)
+		expectOffer(false, "/processors", "mayMute")
+		expectOffer(false, "/silences", "mayMute")
+		expectOffer(false, "/silences", "mayEnd")
+	})
+}

@@ -133,7 +133,7 @@ func (c *call) authorize(needs config.Action) *wire.Problem {
 		}
 		c.caller = caller
 	}
-	switch needs := c.caller.Needs(needs); {
+	switch {
 	case needs == "":
 	case c.id == "" && !c.caller.MayAtAll(needs):
 		return problem(http.StatusForbidden, wire.CodeForbidden, "%s has %s on no component", c.caller.Name, needs)

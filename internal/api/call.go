@@ -190,8 +190,16 @@ func (c *call) changed() {
 
 func (c *call) actions(id string) []string {
 	var names []string
-	for _, action := range slices.DeleteFunc(config.Actions(), func(a config.Action) bool { return c.caller.Needs(a) != a || !c.caller.May(a, id) }) {
+	for _, action := range slices.DeleteFunc(config.Actions(), func(a config.Action) bool { return !c.caller.May(a, id) }) {
 		names = append(names, string(action))
 	}
 	return names
+}
+
+// mayMute reports whether the caller has MUTE on all that fits ?component= or, without that, on anything.
+func (c *call) mayMute() bool {
+	if pattern := c.r.URL.Query().Get("component"); pattern != "" {
+		return c.caller.May(config.Mute, pattern)
+	}
+	return c.caller.MayAtAll(config.Mute)
 }

@@ -96,13 +96,11 @@ paths:
     parameters: [*id]
     put:
       summary: Send no message and fire no alarm for it until a time, at most 30 days ahead
-      description: &muteNeeds Until any policy names MUTE, WRITE allows this.
       x-needs: MUTE
       requestBody: {required: true, content: &muteBody {application/json: {schema: {$ref: "#/components/schemas/Mute"}}}}
       responses: {"200": {description: It is muted., content: *muteBody}, default: *problem}
     delete:
       summary: End a mute
-      description: *muteNeeds
       x-needs: MUTE
       responses: &done {"204": {description: Done.}, default: *problem}
   /connectors/{id}/mute: *mute
@@ -116,7 +114,6 @@ paths:
         default: *problem
     post:
       summary: Mute whatever matches, of what the caller may mute, until a time at most 30 days ahead
-      description: *muteNeeds
       x-needs: MUTE
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/NewSilence"}}}}
       responses:
@@ -124,7 +121,7 @@ paths:
         default: *problem
   /silences/{silenceId}:
     parameters: [{name: silenceId, in: path, required: true, schema: {type: string}}]
-    delete: {summary: "End a silence, as its author or as one who may mute all that its author could", description: *muteNeeds, x-needs: MUTE, responses: *done}
+    delete: {summary: "End a silence, as its author or as one who may mute all that its author could", x-needs: MUTE, responses: *done}
 
   /processors/{id}/peek:
     parameters: [*id]
@@ -428,7 +425,12 @@ components:
         scope: {type: array, items: {type: string}, description: The ids that its author may mute. It covers no others.}
         componentCount: {type: integer, description: "How many it covers now, of those that the caller may read or mute."}
         mayEnd: {type: boolean}
-    Silences: {<<: *object, required: [silences], properties: {silences: {type: array, items: {$ref: "#/components/schemas/Silence"}}}}
+    Silences:
+      <<: *object
+      required: [silences, mayMute]
+      properties:
+        silences: {type: array, items: {$ref: "#/components/schemas/Silence"}}
+        mayMute: {type: boolean, description: "Whether the caller has MUTE on anything or, with `component`, on all that fits it."}
     Messages:
       <<: *object
       required: [messages]

@@ -59,7 +59,7 @@ func (c *call) addSilence() (any, error) {
 // listSilences gives those that cover something the caller can see, and without ?component= also those that it may end.
 func (c *call) listSilences() (any, error) {
 	all, err := c.Store.Silences(c.ctx)
-	out := wire.Silences{Silences: []wire.Silence{}}
+	out := wire.Silences{Silences: []wire.Silence{}, MayMute: c.mayMute()}
 	if err != nil || len(all) == 0 {
 		return out, err
 	}
@@ -92,7 +92,8 @@ func (c *call) endSilence() (any, error) {
 
 // mayEnd takes each pattern of the scope as an id. A policy's pattern that matches it covers all that it does.
 func (c *call) mayEnd(s *alert.Silence) bool {
-	return s.Author == c.caller.Name || !slices.ContainsFunc(s.Scope, func(pattern string) bool { return !c.caller.May(config.Mute, pattern) })
+	isOwn := s.Author == c.caller.Name && c.caller.MayAtAll(config.Mute)
+	return isOwn || !slices.ContainsFunc(s.Scope, func(pattern string) bool { return !c.caller.May(config.Mute, pattern) })
 }
 
 type sourcedComponent struct {

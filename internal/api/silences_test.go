@@ -90,8 +90,8 @@ func TestASilenceOnATopicCoversOnlyThatTopicsAlarm(t *testing.T) {
 
 func TestASilenceCoversOnlyWhatItsAuthorMayMute(t *testing.T) {
 	const policy = "    - {principals: [%q], components: [%q], actions: [%s]}\n"
-	pay, search, writer := user("pay"), user("search"), user("writer")
-	yaml := labelled + "access:\n  policies:\n" + fmt.Sprintf(policy+policy, pay, "main.pay*", "WRITE", search, "main.search", "WRITE")
+	pay, search := user("pay"), user("search")
+	yaml := labelled + "access:\n  policies:\n" + fmt.Sprintf(policy+policy, pay, "main.pay*", "MUTE", search, "main.search", "MUTE")
 	run(t, yaml, func(t *testing.T, r *harness.Harness) {
 		r.Cluster.Set("pay", 5)
 		r.Cluster.Set("search", 5)
@@ -110,16 +110,6 @@ func TestASilenceCoversOnlyWhatItsAuthorMayMute(t *testing.T) {
 			if got := r.DoAs(c.who, "DELETE", "/silences/"+s.ID, "").Code; got != c.want {
 				t.Errorf("ending it as %s gave %d", c.who, got)
 			}
-		}
-
-		r.Deploy(yaml + fmt.Sprintf(policy+policy, writer, "*", "READ, WRITE", search, "main.search", "MUTE"))
-		for who, want := range map[string]int{writer: 403, pay: 403, search: 200} {
-			if w := r.DoAs(who, "PUT", "/processors/main.search/mute", "{"+inAnHour+"}"); w.Code != want || want == 403 && !strings.Contains(w.Body.String(), "lacks MUTE") {
-				t.Errorf("once a policy names MUTE, %s got %d %s", who, w.Code, w.Body)
-			}
-		}
-		if listed := r.DoAs(writer, "GET", "/processors", "").Body.String(); strings.Contains(listed, "mayMute") {
-			t.Errorf("got %s", listed)
 		}
 	})
 }

@@ -31,6 +31,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		Long: `Make a bearer token. Standard error gets the token, which is shown this once. A config holds only its hash.
 With --config, that is added to the file, whose comments and layout stay. Without, standard output gets the lines.`,
 		Example: `  backlog token ops --config backlog.yaml
+  backlog token oncall --actions READ,WRITE,MUTE --config backlog.yaml
   backlog token jet --actions REPORT --components jet-job`,
 		Args:              oneArgument("a name for the token"),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -53,9 +54,6 @@ With --config, that is added to the file, whose comments and layout stay. Withou
 			return writeJSON(a.Stdout, map[string]string{"name": args[0], "token": token, "sha256": hash, "config": lines}, "  ")
 		}
 		a.note("The token, shown only now: %s", token)
-		if strings.Contains(entries.policy, `"MUTE"`) {
-			a.note("Once any policy names MUTE, WRITE alone no longer mutes.")
-		}
 		if path != "" {
 			a.note("Added its hash to %s. It works once the service has read that file again.", path)
 			return nil

@@ -10,7 +10,7 @@ import (
 	"sourcebacklog/internal/yamlconf"
 )
 
-// Action is something that a policy allows. None implies another, except as Mute says.
+// Action is something that a policy allows. None implies another.
 type Action string
 
 // The actions.
@@ -20,8 +20,7 @@ const (
 	Peek   Action = "PEEK"
 	Report Action = "REPORT"
 	Scrape Action = "SCRAPE"
-	// Mute comes with Write, until any policy names it.
-	Mute Action = "MUTE"
+	Mute   Action = "MUTE"
 )
 
 // Actions lists every action.
@@ -31,11 +30,6 @@ func Actions() []Action { return []Action{Read, Write, Peek, Report, Scrape, Mut
 type Access struct {
 	Tokens   []Token  `yaml:"tokens" doc:"Bearer tokens, as hashes. Make one with: backlog token NAME"`
 	Policies []Policy `yaml:"policies" doc:"What each caller may do."`
-}
-
-// Names reports whether any policy names the action. The block may be nil.
-func (a *Access) Names(action Action) bool {
-	return a != nil && slices.ContainsFunc(a.Policies, func(p Policy) bool { return slices.Contains(p.Actions, action) })
 }
 
 // Token is a bearer token, known only by its hash.
@@ -48,7 +42,7 @@ type Token struct {
 type Policy struct {
 	Principals []string `yaml:"principals" required:"true" doc:"token:NAME, or the ARN of an IAM user or role."`
 	Components []string `yaml:"components" required:"true" doc:"Ids, in which * matches any run of characters."`
-	Actions    []Action `yaml:"actions" required:"true" enum:"READ,WRITE,PEEK,REPORT,SCRAPE,MUTE" doc:"None implies another, but WRITE also mutes until any policy names MUTE."`
+	Actions    []Action `yaml:"actions" required:"true" enum:"READ,WRITE,PEEK,REPORT,SCRAPE,MUTE" doc:"None implies another. Seeing figures needs WRITE, and muting needs MUTE."`
 }
 
 // Validate checks the name and the hash, which it puts in lower case.

@@ -43,6 +43,9 @@ func within(want, got any) error {
 	case map[string]any:
 		got, _ := got.(map[string]any)
 		for key, value := range want {
+			if key == "actions" { // the caller's, from the config and not from the store
+				continue
+			}
 			if err := within(value, got[key]); err != nil {
 				return fmt.Errorf("%s: %w", key, err)
 			}

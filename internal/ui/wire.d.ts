@@ -121,6 +121,7 @@ declare namespace Wire {
 
   interface Silences {
     silences: Silence[];
+    mayMute: boolean;
   }
 
   interface List {

@@ -30,4 +30,6 @@ type Silence struct {
 // Silences answers GET /silences, oldest first.
 type Silences struct {
 	Silences []Silence `json:"silences"`
+	// MayMute says whether the caller has MUTE on anything or, with ?component=, on all that fits it.
+	MayMute bool `json:"mayMute"`
 }

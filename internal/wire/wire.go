@@ -97,7 +97,7 @@ type Entry struct {
 	Summary
 	// Actions are the caller's on this component.
 	Actions []string `json:"actions"`
-	// MayMute says that the caller has MUTE or, where no policy names that, WRITE.
+	// MayMute says that the caller has MUTE, and that the component has alerts to mute.
 	MayMute      bool `json:"mayMute,omitempty"`
 	SupportsPeek bool `json:"supportsPeek,omitempty"`
 	Pushed       bool `json:"pushed,omitempty"`

@@ -53,6 +53,7 @@ func TestThePage(t *testing.T) {
 		{"says whose it is and what to do next, with long names whole", saysWhatToDoNext},
 		{"mutes and unmutes", mutesAndUnmutes},
 		{"makes and ends silences", makesAndEndsSilences},
+		{"offers no muting without MUTE", offersNoMutingWithoutMute},
 		{"keeps outside text as text", keepsTextAsText},
 		{"takes the token from a link, without the slash", takesTheTokenFromALink},
 		{"works through the signing proxy", worksThroughTheProxy},

@@ -35,3 +35,15 @@ func makesAndEndsSilences(t *testing.T, p *tab) {
 		t.Errorf("the API still has %s", left)
 	}
 }
+
+// The team has WRITE without READ on billing, so no list tells the page what it may do there.
+func offersNoMutingWithoutMute(t *testing.T, p *tab) {
+	e := newEstate(t)
+	p.open(e.link(teamToken))
+	p.click("header button", "Silences")
+	p.shows("#silences", "None is in force", "Making a silence needs MUTE")
+	p.click("#silences button", "Close")
+	p.open(e.url + "#/processors/billing")
+	p.shows("main", "Backlog", "History")
+	p.reads("#mute", "")
+}

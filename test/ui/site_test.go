@@ -38,9 +38,10 @@ func access() string {
 access:
   tokens: [{name: ops, sha256: "%x"}, {name: viewer, sha256: "%x"}, {name: team, sha256: "%x"}]
   policies:
-    - {principals: ["token:ops"], components: ["*"], actions: [READ, WRITE, PEEK, REPORT]}
+    - {principals: ["token:ops"], components: ["*"], actions: [READ, WRITE, PEEK, REPORT, MUTE]}
     - {principals: ["token:viewer"], components: ["*"], actions: [READ]}
     - {principals: ["token:team"], components: ["main.service-*"], actions: [READ, WRITE]}
+    - {principals: ["token:team"], components: [billing], actions: [WRITE]}
 `, sha256.Sum256([]byte(opsToken)), sha256.Sum256([]byte(viewerToken)), sha256.Sum256([]byte(teamToken)))
 }
 

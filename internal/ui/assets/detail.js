@@ -87,7 +87,11 @@ async function complete(address, listed) {
   /** @type {Wire.Summary | Problem} */
   const summary = await settle(call("GET", pathOf(address, "backlog")));
   if (listed) return { ...listed, missing: summary.missing ?? listed.missing };
-  return summary instanceof Problem ? summary : { ...summary, kind: address.kind, actions: ["WRITE"], mayMute: true };
+  if (summary instanceof Problem) return summary;
+  /** @type {Wire.Silences | Problem} */
+  const silences = await settle(call("GET", "silences", { query: { component: summary.id } }));
+  const mayMute = !(silences instanceof Problem) && silences.mayMute;
+  return { ...summary, kind: address.kind, actions: ["WRITE"], mayMute };
 }
 
 /** @param {Component} c */

@@ -26,6 +26,7 @@ export function openSilences(changed, component) {
     /** @type {Wire.Silences | Problem} */
     const result = await settle(call("GET", "silences", { query: component && { component: component.id } }));
     update(list, result instanceof Problem ? problemNotice(result) : silenceList(result.silences, end));
+    if (!(result instanceof Problem) && !result.mayMute) form.replaceWith(readOnly);
   }
 
   /** @param {Promise<Wire.Silence | undefined>} request */
@@ -48,6 +49,9 @@ export function openSilences(changed, component) {
     form.removeAttribute("aria-busy");
   }
 
+  /** @returns {HTMLElement} */
+  const closeButton = () => h("button", { type: "button", onclick: () => dialog.close() }, "Close");
+  const readOnly = h("footer", {}, h("span", {}, "Making a silence needs MUTE."), closeButton());
   /** @type {HTMLFormElement} */
   const form = h("form", { onsubmit },
     h("h3", {}, "New silence"),
@@ -60,7 +64,7 @@ export function openSilences(changed, component) {
     outcome,
     h("footer", {},
       h("span", {}, "It covers only what you may mute."),
-      h("button", { type: "button", onclick: () => dialog.close() }, "Close"),
+      closeButton(),
       h("button", { class: "primary" }, "Silence"),
     ),
   );

@@ -12,7 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"sourcebacklog/internal/access"
 	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/api"
 	"sourcebacklog/internal/backlog"
@@ -82,7 +81,7 @@ func (r *Harness) Deploy(yaml string) {
 	if cfg.Access == nil {
 		cfg.Access = &config.Access{}
 	}
-	cfg.Access.Policies = append(cfg.Access.Policies, config.Policy{Principals: []string{Admin}, Components: []string{"*"}, Actions: access.Everything(cfg.Access)})
+	cfg.Access.Policies = append(cfg.Access.Policies, config.Policy{Principals: []string{Admin}, Components: []string{"*"}, Actions: config.Actions()})
 	log := slog.New(slog.NewJSONHandler(r.Recorder, nil))
 	r.Config = cfg
 	r.Reporter = report.New(report.Deps{Config: cfg, Store: r.Store, Open: r.open, Now: r.now, Log: log, ManyInstances: true})
