@@ -85,7 +85,7 @@ func (r *release) addCommand(platform string) error {
 		program, extension = "backlog.exe", ".zip"
 	}
 	members := []member{{folder + "/" + program, binary, 0o755}}
-	for _, name := range []string{"LICENSE", "README.md", "backlog.example.yaml", "backlog.schema.json"} {
+	for _, name := range []string{"LICENSE", "README.md", "CHANGELOG.md", "backlog.example.yaml", "backlog.schema.json"} {
 		members = append(members, member{folder + "/" + name, name, 0o644})
 	}
 	for _, m := range r.lambda {
