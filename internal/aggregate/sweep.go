@@ -69,7 +69,7 @@ func (a *Aggregator) summarizeAll(ctx context.Context, in *alert.Input) error {
 	for i, e := range entries {
 		c := &alert.Component{Component: e.Component, Summary: e.summary, StoreFailed: e.err != nil}
 		if e.processor != nil {
-			c.Source, c.Peekable = e.processor.Source, e.processor.Peekable()
+			c.Source, c.Peekable = e.processor.Source, e.processor.CanPeek()
 		}
 		if c.StoreFailed {
 			in.StoreErr = fmt.Errorf("summarizing %s: %w", e.ID, e.err)

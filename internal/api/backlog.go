@@ -86,7 +86,7 @@ func (c *call) queues() (any, error) {
 	out := wire.Queues{Queues: []wire.Queue{}}
 	for _, q := range c.connector.Queues {
 		for _, queue := range c.render.Queue(q.Processor.Rules, inputs.Measurements) {
-			queue.Listable = q.Processor.Listable()
+			queue.Listable = q.Processor.CanListItems()
 			out.Queues = append(out.Queues, queue)
 		}
 	}

@@ -24,7 +24,7 @@ type row struct {
 }
 
 func processorRow(p *config.Processor) row {
-	return row{&p.Component, wire.Entry{Summary: wire.Identity(&p.Component, p.Source), SupportsPeek: p.Peekable(), Transactional: p.Transactional(), Pushed: p.Pushed}}
+	return row{&p.Component, wire.Entry{Summary: wire.Identity(&p.Component, p.Source), SupportsPeek: p.CanPeek(), Transactional: p.Traits.HasTransactions, Pushed: p.Pushed}}
 }
 
 func (c *call) connectorRow(conn *config.Connector) row {
@@ -116,7 +116,7 @@ func (c *call) entries(rows []row) ([]wire.Entry, error) {
 	for n, doc := range docs {
 		e, component := &entries[indexes[n]], rows[indexes[n]].Component
 		summary := asOfNow(doc, component, e.Source)
-		e.Summary, e.PartNoun = c.render.Summary(component, e.Source, summary), component.PartNoun
+		e.Summary, e.PartNoun = c.render.Summary(component, e.Source, summary), component.Traits.PartNoun
 		e.Missing = e.Missing[:min(len(e.Missing), 1)] // keeps a full page inside Lambda's limit on a reply
 		for i, point := range summary.Recent {
 			if e.Trend = append(e.Trend, point.Level()); point.Partial {

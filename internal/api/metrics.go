@@ -24,7 +24,7 @@ type scrape struct {
 	// detail is "", "topic" or "partition", and exporter is nil unless another tool's series were asked for.
 	detail   string
 	exporter prom.Exporter
-	groups   prom.KafkaGroups
+	groups   prom.Groups
 	// pending is roughly the size of the series that groups will give.
 	pending int
 	polls   map[string]time.Duration
@@ -34,7 +34,7 @@ type scrape struct {
 // metrics gives stored figures in Prometheus's text format.
 func (c *call) metrics() (any, error) {
 	q, exporters := query{r: c.r}, prom.Exporters()
-	s := &scrape{call: c, groups: prom.KafkaGroups{}, polls: map[string]time.Duration{}}
+	s := &scrape{call: c, groups: prom.Groups{}, polls: map[string]time.Duration{}}
 	s.detail, s.exporter = q.choice("detail", "topic", "partition"), exporters[q.choice("compat", slices.Sorted(maps.Keys(exporters))...)]
 	if q.err != nil {
 		return nil, q.err
@@ -53,13 +53,22 @@ func (c *call) metrics() (any, error) {
 		}
 	}
 	if s.exporter != nil {
-		clusters := slices.DeleteFunc(slices.Collect(maps.Values(c.Config.Sources)), func(s *config.Source) bool { return s.Type != "kafka" })
-		s.page.AddGroups(s.exporter, s.groups, len(clusters) > 1)
+		s.page.AddGroups(s.exporter, s.groups, exportedSources(c.Config) > 1)
 	}
 	if err := errors.Join(s.addSources(fleet), s.addReceivers()); err != nil {
 		return nil, err
 	}
 	return document{prom.ContentType, s.page.Blocks()}, nil
+}
+
+// exportedSources counts those whose groups can have an exporter's series.
+func exportedSources(cfg *config.Config) (n int) {
+	for _, s := range cfg.Sources {
+		if s.Traits.HasExporterSeries != nil {
+			n++
+		}
+	}
+	return n
 }
 
 // scraped returns the components that the caller asked for and may scrape, by id and without their summaries.

@@ -26,7 +26,7 @@ func (c *call) peek() (any, error) {
 	})
 	if q.err != nil {
 		return nil, q.err
-	} else if !c.processor.Peekable() {
+	} else if !c.processor.CanPeek() {
 		return nil, notSupported("processor %s has no source, or no position on it, to peek from", c.id)
 	}
 	done, err := c.startPeek()
@@ -40,7 +40,7 @@ func (c *call) peek() (any, error) {
 	if err != nil {
 		return nil, problem(http.StatusBadGateway, wire.CodeReportingFailed, "%v", err)
 	}
-	return wire.NewMessages(messages).WithMissing(partial).Explained(opts, c.processor.Transactional()), nil
+	return wire.NewMessages(messages).WithMissing(partial).Explained(opts, c.processor.Traits.HasTransactions), nil
 }
 
 // listQueue lists a queue's first items now. It is a POST, since the listing is one in NiFi, and is not free of risk there.
@@ -48,8 +48,8 @@ func (c *call) listQueue() (any, error) {
 	q := c.connector.Queue(c.r.PathValue("queue"))
 	if q == nil {
 		return nil, notFound("connector %s has no queue %.100q", c.id, c.r.PathValue("queue"))
-	} else if !q.Processor.Listable() {
-		return nil, notSupported("the items of queue %s cannot be listed on request: only a NiFi connection's can", q.ID)
+	} else if !q.Processor.CanListItems() {
+		return nil, notSupported("the items of queue %s cannot be listed on request: it is pushed, or its source has no such listing", q.ID)
 	}
 	done, err := c.startPeek()
 	if err != nil {

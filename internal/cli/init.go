@@ -47,7 +47,7 @@ rules:
 			metric config.Metric
 			value  string
 		}{{config.MetricAge, "10m"}, {config.MetricRetention, "50%"}} {
-			if !slices.Contains(catalog.Types()[source.Type].Lacks, threshold.metric) {
+			if !slices.Contains(source.Traits.Lacks, threshold.metric) {
 				alarm = append(alarm, string(threshold.metric)+": "+threshold.value)
 			}
 		}

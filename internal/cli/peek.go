@@ -122,5 +122,5 @@ func (a *app) peekAtSource(ctx context.Context, cmd *cobra.Command, f peekFlags,
 	defer a.progress("Peeking").stop()
 	messages, err := reporter.Peek(ctx, ids[0], f.PeekOptions)
 	partial, err := backlog.SplitPeekError(err)
-	return wire.NewMessages(messages).WithMissing(partial).Explained(f.PeekOptions, s.Processor(ids[0]).Transactional()), err
+	return wire.NewMessages(messages).WithMissing(partial).Explained(f.PeekOptions, s.Processor(ids[0]).Traits.HasTransactions), err
 }

@@ -38,7 +38,7 @@ func (c *Config) Prepare() *Config {
 	c.index = index{map[string]*Processor{}, map[string]*Connector{}, map[string][]*Connector{}, map[[2]string][]TargetSpec{}, nil}
 	c.prepareReceivers()
 	for name, s := range c.Sources {
-		s.Name = name
+		s.prepare(name)
 	}
 	for _, p := range c.Processors {
 		c.prepareProcessor(p)
@@ -53,6 +53,14 @@ func (c *Config) Prepare() *Config {
 		c.index.connectors[conn.ID] = conn
 	}
 	return c
+}
+
+func (s *Source) prepare(name string) {
+	var discover DiscoverSpec
+	if s.Discover != nil {
+		discover = s.Discover.Spec
+	}
+	s.Name, s.Traits = name, s.Spec.Traits(discover)
 }
 
 // WithInterval returns a copy of c that is polled at another interval.
@@ -74,7 +82,7 @@ func copyEach[T any](items []*T) []*T {
 }
 
 func (c *Config) prepareComponent(comp *Component, kind Kind, source string, target TargetSpec) {
-	comp.Kind, comp.SourceName = kind, source
+	comp.Kind, comp.SourceName, comp.Traits = kind, source, c.traitsOf(source)
 	comp.Name = cmp.Or(comp.Name, comp.ID)
 	if !strings.Contains(comp.ID, QueueSeparator) { // a queue has its connector's options
 		c.applyRules(comp, source, target)
@@ -93,13 +101,14 @@ func (c *Config) prepareProcessor(p *Processor) {
 	if s := c.Sources[p.Source]; s != nil && s.FormerIdentity() != s.Spec.Identity() {
 		p.Rules.FormerHash = Hash(s.Type, s.FormerIdentity(), p.Target.Identity())
 	}
-	if target, ok := p.Target.(topicTarget); ok {
-		p.Rules.TopicOf, p.Rules.TopicAlarm = target.TopicOf, c.topicAlarms(&p.Component)
+	if topicOf := p.Traits.TopicOf; topicOf != nil {
+		p.Rules.TopicOf = func(part string) string { return topicOf(p.Target, part) }
+		p.Rules.TopicAlarm = c.topicAlarms(&p.Component)
 	}
 	if p.Reports {
 		p.Receivers = c.receiversOf(&p.Component, p.Source)
 	} else {
-		p.Alarm = p.stated.Alarm // a rule's could never go off
+		p.Alarm = p.explicitOptions.Alarm // a rule's could never go off
 	}
 }
 
@@ -113,6 +122,9 @@ func (c *Config) prepareConnector(conn *Connector) {
 		c.index.parents[p.ID] = append(c.index.parents[p.ID], conn)
 	}
 	for _, q := range conn.Queues {
+		if inConnector := c.traitsOf(q.Source).InConnector; inConnector != nil {
+			inConnector(q.Target, conn.IncludeQueues)
+		}
 		p := &Processor{Component: Component{ID: conn.ID + QueueSeparator + q.ID, Options: conn.Options}, Source: q.Source, Pushed: q.Pushed, Target: q.Target}
 		c.prepareProcessor(p)
 		p.Rules.Queue, q.Processor = q.ID, p
@@ -128,7 +140,7 @@ func (c *Config) prepareConnector(conn *Connector) {
 	if conn.Reports {
 		conn.Receivers = c.receiversOf(&conn.Component, "")
 	} else {
-		conn.Alarm = conn.stated.Alarm
+		conn.Alarm = conn.explicitOptions.Alarm
 	}
 }
 
@@ -239,8 +251,7 @@ func (c *Config) newDiscovered(source, name string, details Details) (*Processor
 	}
 	target := s.Discover.Spec.Target(name)
 	if declared := c.index.declared[[2]string{source, name}]; declared != nil {
-		divisible, ok := target.(interface{ Without([]TargetSpec) bool })
-		if !ok || !divisible.Without(declared) {
+		if s.Traits.Narrow == nil || !s.Traits.Narrow(target, declared) {
 			return nil, nil
 		}
 	}
@@ -257,25 +268,12 @@ func (c *Config) newDiscovered(source, name string, details Details) (*Processor
 		}
 		return nil, fmt.Errorf("%q would get the id %s, which is declared for something else: exclude it, or change that id", name, id)
 	}
-	p := &Processor{Component: Component{ID: id, Name: name, Options: s.Discover.Options, Discovered: true, underRules: true}, Source: source, Target: target}
+	p := &Processor{Component: Component{ID: id, Name: name, Options: s.Discover.Options, Discovered: true, rulesOverride: true}, Source: source, Target: target}
 	p.ListedAs, p.Details, p.Name, p.Labels = name, details, cmp.Or(details.Name, name), p.Labels.with(details.Labels)
-	if details.DeadLetter() {
-		p.Options = p.forDeadLetters(&Match{})
-	}
+	p.Traits = &s.Traits
+	p.Options = p.allowingOldData(p.Options, &Match{})
 	c.prepareProcessor(p)
 	return p, nil
-}
-
-// Peekable reports whether the messages that wait for the processor can be shown.
-func (p *Processor) Peekable() bool {
-	target, optional := p.Target.(interface{ Unreadable() bool })
-	return p.Source != "" && (!optional || !target.Unreadable())
-}
-
-// Listable reports whether the processor is a queue whose items can be listed on request.
-func (p *Processor) Listable() bool {
-	target, optional := p.Target.(interface{ Listable() bool })
-	return optional && target.Listable()
 }
 
 // Connector returns the connector with that id, or nil.

@@ -53,7 +53,8 @@ type Source struct {
 	Spec     SourceSpec `yaml:",inline"`
 	Discover *Discover  `yaml:"discover" doc:"Makes a processor for each matching consumer."`
 
-	lacks []Metric // its SourceType's
+	// Traits are its Spec's.
+	Traits Traits `yaml:"-"`
 }
 
 // Discover turns the consumers that a source lists into processors.
@@ -73,10 +74,6 @@ type Options struct {
 	Runbook      string        `yaml:"runbook" doc:"A URL to put in its messages."`
 	// Metrics is nil where the key is absent, and empty where it asks for none. See Component.Published.
 	Metrics []Metric `yaml:"metrics" enum:"records,age,bytes" doc:"CloudWatch metrics of its own. Default: records and age if declared, none if discovered."`
-
-	// PartNoun is what the source calls its parts, such as "partitions", or empty. The reader sets it
-	// from the SourceType. It is an option so that a discovered processor inherits it.
-	PartNoun string `yaml:"-"`
 }
 
 // Metric names one of a component's CloudWatch metrics.
@@ -123,6 +120,8 @@ type Component struct {
 	Type string `yaml:"-"`
 	// SourceName is the key under `sources` of the source that it is polled from. It is empty for a connector.
 	SourceName string `yaml:"-"`
+	// Traits are its source's. One with no source has none, but the pointer is never nil.
+	Traits *Traits `yaml:"-"`
 	// Consumer is a hash that says who the consumer is: the source's type, where the source is, and the source's own name
 	// for the consumer. It stays the same when the source or the processor is renamed, when a discovered consumer is
 	// declared, and whatever the options and rules say. Processors that each measure some of one consumer share it.
@@ -143,10 +142,10 @@ type Component struct {
 	// Receivers names those under Config.Notify that are told of it.
 	Receivers []string `yaml:"-"`
 
-	// stated holds the options from before rules and defaults, so that Prepare can be repeated.
-	stated *Options
-	// underRules says that they came from a discover block, so that rules override them.
-	underRules bool
+	// explicitOptions are those from before rules and defaults, so that Prepare can be repeated.
+	explicitOptions *Options
+	// rulesOverride says that they came from a discover block, so that rules win over them.
+	rulesOverride bool
 }
 
 // Processor is one consumer of one source. With neither Source nor Pushed it reports no backlog.

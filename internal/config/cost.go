@@ -12,8 +12,7 @@ type PollCost struct {
 	Charges map[Charge]float64
 }
 
-// FleetCost is what a DiscoverSpec assumes that its source finds, where that is consumers of several kinds.
-// Such a spec has the method FleetCost(parts int, rules *backlog.Rules) FleetCost.
+// FleetCost is what discovery is assumed to find on a source.
 type FleetCost struct {
 	// Words say what is assumed.
 	Words string

@@ -63,24 +63,27 @@ func (r *reader) addReportedMember(conn *Connector, declared map[string]yamlconf
 		r.Complain(at)("id", "with `source`, the connector needs the id %s for its processor, and that is taken or too long", yamlconf.Quote(p.ID))
 		return
 	}
-	p.StallAfter, p.ForgetAfter, p.Labels, p.PartNoun = conn.StallAfter, conn.ForgetAfter, conn.Labels, r.types[r.cfg.Sources[p.Source].Type].PartNoun
+	p.StallAfter, p.ForgetAfter, p.Labels = conn.StallAfter, conn.ForgetAfter, conn.Labels
 	declared[p.ID] = yamlconf.Node{}
 	r.cfg.Processors, conn.Processors = append(r.cfg.Processors, p), append(conn.Processors, p.ID)
 }
 
 // checkReference checks a target that names a second source, which must be of a certain type.
 func (r *reader) checkReference(p *Processor) {
-	target, ok := p.Target.(interface {
-		Reference() (key, sourceType string)
-	})
-	if !ok {
+	own := r.cfg.Sources[p.Source]
+	if own == nil || p.Target == nil {
+		return
+	}
+	ref := own.Spec.Traits(nil).Reference
+	if ref.Key == "" {
 		return
 	}
 	at, _ := r.NodeOf(p)
-	key, want := target.Reference()
-	name := at.Text(key)
-	if s := r.cfg.Sources[name]; name != "" && (s == nil || s.Spec != nil && s.Type != want) {
-		r.Complain(at)(key, "no source of type %s is named %s", want, yamlconf.Quote(name))
+	name := at.Text(ref.Key)
+	named := r.cfg.Sources[name]
+	hasWrongType := named != nil && named.Spec != nil && named.Type != ref.SourceType
+	if name != "" && (named == nil || hasWrongType) {
+		r.Complain(at)(ref.Key, "no source of type %s is named %s", ref.SourceType, yamlconf.Quote(name))
 	}
 }
 

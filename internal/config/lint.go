@@ -60,7 +60,7 @@ type alarmSubject struct {
 func (c *Config) alarmSubjects() (subjects []alarmSubject) {
 	declared := func(comp *Component, i int, lacks []Metric) {
 		matches := func(rule int) bool { return slices.Contains(comp.MatchedRules, rule) }
-		subjects = append(subjects, alarmSubject{nth(string(comp.Kind), i), comp.ID, comp.stated.Alarm, lacks, matches})
+		subjects = append(subjects, alarmSubject{nth(string(comp.Kind), i), comp.ID, comp.explicitOptions.Alarm, lacks, matches})
 	}
 	for i, p := range c.Processors {
 		declared(&p.Component, i, c.lackedByAll(p))
@@ -77,8 +77,8 @@ func (c *Config) alarmSubjects() (subjects []alarmSubject) {
 		if s.Discover == nil {
 			continue
 		}
-		_, hasTopics := s.Discover.Spec.Target("").(topicTarget)
-		subjects = append(subjects, alarmSubject{"sources." + name + ".discover", "source " + name, s.Discover.Alarm, s.lacks, func(rule int) bool {
+		hasTopics := s.Traits.TopicOf != nil
+		subjects = append(subjects, alarmSubject{"sources." + name + ".discover", "source " + name, s.Discover.Alarm, s.Traits.Lacks, func(rule int) bool {
 			m := &c.Rules[rule].Match
 			return m.Source.Selects(name) && m.Type.Selects(s.Type) && (hasTopics || !m.Topic.IsSet())
 		}})
@@ -92,7 +92,7 @@ func (c *Config) lackedByAll(processors ...*Processor) []Metric {
 	for _, p := range processors {
 		lacks = slices.DeleteFunc(lacks, func(metric Metric) bool {
 			if s := c.Sources[p.Source]; s != nil {
-				return !slices.Contains(s.lacks, metric) && (p.Rules.Queue == "" || metric != MetricRetention)
+				return !slices.Contains(s.Traits.Lacks, metric) && (p.Rules.Queue == "" || metric != MetricRetention)
 			}
 			return p.Pushed && metric != MetricRetention
 		})

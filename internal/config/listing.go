@@ -3,13 +3,9 @@ package config
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"sourcebacklog/internal/backlog"
 )
-
-// DeadLetterLabel is "true" on a discovered queue to which failed messages are sent.
-const DeadLetterLabel = "dead_letter"
 
 // Details are what a source says of a consumer that it lists. They are kept in the roster.
 type Details struct {
@@ -21,36 +17,11 @@ type Details struct {
 	Facts map[string]string `json:"facts,omitempty"`
 }
 
-// DeadLetter reports whether the consumer is a dead-letter queue.
-func (d Details) DeadLetter() bool { return d.Labels[DeadLetterLabel] == "true" }
-
-// ListSpec is the DiscoverSpec of a source.Lister. It may also have this method:
-//
-//	Describes(sourceType string) bool  true if its listings give details of that type's consumers
-type ListSpec interface {
-	DiscoverSpec
-	// ListInterval is the time between listings, given that between polls.
-	ListInterval(poll time.Duration) time.Duration
-	// Selection changes when a listing would have another outcome, and so makes one due.
-	Selection(SourceSpec) string
-	// Grants lists the IAM permissions needed to list, and to measure what is found.
-	Grants(SourceSpec) []Grant
-}
-
-// ListSpec returns the source's, or nil if it has no discovery, or one that lists bare names on every poll.
-func (s *Source) ListSpec() ListSpec {
-	if s.Discover == nil {
-		return nil
-	}
-	spec, _ := s.Discover.Spec.(ListSpec)
-	return spec
-}
-
 // Describers returns the other sources whose listings give details of this one's consumers, in order of name.
 func (c *Config) Describers(s *Source) (describers []*Source) {
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
-		if spec, ok := c.Sources[name].ListSpec().(interface{ Describes(sourceType string) bool }); ok && spec.Describes(s.Type) {
-			describers = append(describers, c.Sources[name])
+		if other := c.Sources[name]; slices.Contains(other.Traits.Describes, s.Type) {
+			describers = append(describers, other)
 		}
 	}
 	return describers
@@ -67,10 +38,12 @@ func (c *Config) CommonRules(s *Source) *backlog.Rules {
 	return c.rules(&comp, false)
 }
 
-// forDeadLetters returns options as they apply to a dead-letter queue, where messages are expected to grow old.
-// A threshold on age is kept only if it comes from a match that picks by id, by name or by that label.
-func (o Options) forDeadLetters(from *Match) Options {
-	if o.Alarm != nil && !from.ID.IsSet() && !from.Name.IsSet() && from.Labels[DeadLetterLabel] == "" {
+// allowingOldData returns options, which a match gave, as they apply to the component. See Traits.OldDataLabel.
+func (comp *Component) allowingOldData(o Options, from *Match) Options {
+	label := comp.Traits.OldDataLabel
+	expectsOldData := comp.Details.Labels[label] == "true"
+	isPicked := from.ID.IsSet() || from.Name.IsSet() || from.Labels[label] != ""
+	if o.Alarm != nil && expectsOldData && !isPicked {
 		o.Alarm = new(*o.Alarm)
 		o.Alarm.Age = nil
 	}

@@ -108,7 +108,7 @@ func TestDeclaredAndDiscoveredProcessorsKnowWhatTheirPartsAreCalled(t *testing.T
 sources: {a: {type: kafka, brokers: h, discover: true}, b: {type: kinesis, stream: s}}
 processors: [{id: declared, source: b, lambdaFunction: f}, {id: pushed, pushed: true}]`)
 	for id, want := range map[string]string{"a.group": "partitions", "declared": "shards", "pushed": ""} {
-		if got := cfg.Processor(id).PartNoun; got != want {
+		if got := cfg.Processor(id).Traits.PartNoun; got != want {
 			t.Errorf("the parts of %s are %q, want %q", id, got, want)
 		}
 	}

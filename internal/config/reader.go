@@ -47,7 +47,7 @@ func (r *reader) chooseSource(at yamlconf.Node, s *Source) bool {
 	name := strings.TrimSpace(at.Text("type"))
 	r.typeName = strings.ToLower(name)
 	if t, known := r.types[r.typeName]; known {
-		s.Spec, s.lacks = t.Source(), t.Lacks
+		s.Spec = t.Source()
 		return true
 	}
 	typeAt, _ := at.Find("type")
@@ -62,7 +62,7 @@ func (r *reader) chooseSource(at yamlconf.Node, s *Source) bool {
 func (r *reader) chooseDiscover(at yamlconf.Node, d *Discover) bool {
 	switch t, known := r.types[r.typeName]; {
 	case t.Discover != nil:
-		d.Spec, d.PartNoun = t.Discover(), t.PartNoun
+		d.Spec = t.Discover()
 	case known:
 		r.Unreadable(at, "a source of type %s has no discovery: declare each of its consumers", r.typeName)
 	}
@@ -77,9 +77,6 @@ func (r *reader) chooseTarget(at yamlconf.Node, block any, target *TargetSpec, n
 	s := r.cfg.Sources[name]
 	if s != nil {
 		*target = r.types[s.Type].newTarget(block)
-		if p, ok := block.(*Processor); ok {
-			p.PartNoun = r.types[s.Type].PartNoun
-		}
 	}
 	switch sourceAt, _ := at.Find("source"); {
 	case s != nil && s.Spec != nil && *target == nil:

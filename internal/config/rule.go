@@ -87,41 +87,35 @@ func (r *Rule) applySettings(target TargetSpec, replace bool) {
 // applyRules sets a component's options: the discover block's, then each matching rule's, then its own if it is declared.
 // A rule that matches on labels sees those of the rules before it. The target may be nil.
 func (c *Config) applyRules(comp *Component, source string, target TargetSpec) {
-	if comp.stated == nil {
-		comp.stated = new(comp.Options)
+	if comp.explicitOptions == nil {
+		comp.explicitOptions = new(comp.Options)
 	}
-	comp.Options, comp.MatchedRules = *comp.stated, nil
+	comp.Options, comp.MatchedRules = *comp.explicitOptions, nil
 	for i, rule := range c.Rules {
 		if !rule.Match.Selects(comp, source) {
 			continue
 		}
 		if rule.Match.Topic.IsSet() {
-			if _, ok := target.(topicTarget); ok {
+			if comp.Traits.TopicOf != nil {
 				comp.MatchedRules = append(comp.MatchedRules, i)
 			}
 			continue
 		}
-		options := rule.Options
-		if comp.Details.DeadLetter() {
-			options = options.forDeadLetters(&rule.Match)
-		}
+		options := comp.allowingOldData(rule.Options, &rule.Match)
 		comp.MatchedRules, comp.Options = append(comp.MatchedRules, i), comp.with(options)
-		if !comp.underRules {
-			comp.Options = comp.with(*comp.stated)
+		if !comp.rulesOverride {
+			comp.Options = comp.with(*comp.explicitOptions)
 		}
 	}
 	matched := slices.Clone(comp.MatchedRules)
-	if !comp.underRules {
+	if !comp.rulesOverride {
 		slices.Reverse(matched) // they only fill gaps, so the last must go first
 	}
 	for _, i := range matched {
-		c.Rules[i].applySettings(target, comp.underRules)
+		c.Rules[i].applySettings(target, comp.rulesOverride)
 	}
 	comp.Alarm = comp.Alarm.allowingFor(comp.RunsEvery)
 }
-
-// topicTarget is a target whose parts belong to topics.
-type topicTarget interface{ TopicOf(part string) string }
 
 // topicAlarms returns the alarm on each topic of a component, or nil if no rule gives any.
 func (c *Config) topicAlarms(comp *Component) func(topic string) backlog.TopicAlarm {

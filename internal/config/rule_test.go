@@ -108,16 +108,12 @@ func TestMistakesInRulesAndReceiversAreNamed(t *testing.T) {
 }
 
 func TestLintFindsAlarmsThatCannotFireAndConsumersThatWouldPageTwice(t *testing.T) {
-	types := catalog.Types()
-	ageless := types["sqs"]
-	ageless.Lacks = []config.Metric{config.MetricAge}
-	types["sqs"] = ageless
 	const queue = "sources: {q: {type: sqs}}\nconnectors: [{id: flow, includeQueues: true, queues: [{id: a, source: q, queue: a}]"
 	for text, want := range map[string]string{
-		ruled:                                     "",
-		queue + ", alarm: {records: 1}}]":         "",
-		queue + ", alarm: {age: 1m}}]":            "connectors[0].alarm.age can never fire: flow gives no such figure",
-		queue + "}]\nrules: [{alarm: {age: 1m}}]": "rules[0].alarm.age can never fire",
+		ruled:                                      "",
+		queue + ", alarm: {records: 1}}]":          "",
+		queue + ", alarm: {bytes: 1}}]":            "connectors[0].alarm.bytes can never fire: flow gives no such figure",
+		queue + "}]\nrules: [{alarm: {bytes: 1}}]": "rules[0].alarm.bytes can never fire",
 		queue + "}]\nrules: [{match: {topic: t}, alarm: {records: 1}}]":                                                                     "matches nothing that has topics",
 		queue + "}]\nrules: [{match: {source: mian}, runsEvery: 1h}]":                                                                       "rules[0] matches no declared component",
 		"processors: [{id: p, pushed: true, alarm: {retention: 50%}}]":                                                                      "processors[0].alarm.retention can never fire",
@@ -125,7 +121,7 @@ func TestLintFindsAlarmsThatCannotFireAndConsumersThatWouldPageTwice(t *testing.
 		"sources: {a: {type: kafka, brokers: x, discover: true}, b: {type: kafka, brokers: y, discover: true}}":                             "",
 		"sources: {a: {type: kafka, brokers: x, discover: true}, b: {type: kafka, brokers: x}}\nprocessors: [{id: p, source: b, group: g}]": "p, which is also a.g, would page twice",
 	} {
-		cfg, err := config.Parse(types, "f", []byte(text))
+		cfg, err := catalog.Parse("f", []byte(text))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,7 +7,6 @@ import (
 
 // SourceSpec says how to reach one type of source. Like the other specs, it is a pointer to a tagged
 // struct, and may have the method Validate(Complain). If its Identity has changed since format 1, it has FormerIdentity() string.
-// If a poll costs something however many processors share it, it has PollCost(parts int) PollCost, given the parts of them all.
 type SourceSpec interface {
 	// Identity changes when the source would be another system, not when budgets or credentials change.
 	Identity() string
@@ -16,20 +15,11 @@ type SourceSpec interface {
 	// Grants lists the IAM permissions needed to measure, and to peek at, these targets, and for the
 	// source's discovery if it has any. Secret references are granted apart from this.
 	Grants(targets []TargetSpec) []Grant
+	// Traits says what the source can do, given its discover block, which is nil if it has none.
+	Traits(discover DiscoverSpec) Traits
 }
 
 // TargetSpec says what a processor reads on its source, or which queue is meant.
-// It may also have these methods:
-//
-//	Unreadable() bool                     true if its messages cannot be peeked at
-//	Listable() bool                       true for a queue whose source is a source.QueueLister
-//	Reference() (key, sourceType string)  the key that names a second source, and that source's type
-//	PollCost(parts int) PollCost          what the source charges for a poll, if it has that many parts
-//	Transactional()                       marks a source that has transactions, whose messages a peek can leave out
-//	GroupName() string                    the source's own name for the consumer, such as a group or a subscription
-//	TopicOf(part string) string           the topic to which a part belongs
-//	InConnector(included bool)            is told that it is a connector's queue, and whether that adds it to the backlog
-//	Without([]TargetSpec) bool            narrows a discovered target to what these declared ones leave; false if that is nothing
 type TargetSpec interface {
 	// Identity changes when earlier figures would no longer be comparable.
 	Identity() string
@@ -51,10 +41,6 @@ type DiscoverSpec interface {
 type SourceType struct {
 	// Title is the name as its makers write it. It must be one word, since it starts names in the JSON Schema.
 	Title string
-	// PartNoun is what it calls a processor's parts: plural, in lower case.
-	PartNoun string
-	// Lacks lists the figures that it never gives, so that an alarm on one could never fire.
-	Lacks []Metric
 
 	// These make its blocks, each holding its defaults. Nil means that the type has no such block.
 	Source    func() SourceSpec
@@ -87,17 +73,3 @@ type SourceTypes map[string]SourceType
 
 // Names returns the keys, sorted.
 func (types SourceTypes) Names() []string { return slices.Sorted(maps.Keys(types)) }
-
-// GroupName is the source's own name for the consumer, or "" where it has none.
-func (p *Processor) GroupName() string {
-	if target, ok := p.Target.(interface{ GroupName() string }); ok {
-		return target.GroupName()
-	}
-	return ""
-}
-
-// Transactional reports whether its source has transactions.
-func (p *Processor) Transactional() bool {
-	_, ok := p.Target.(interface{ Transactional() })
-	return ok
-}

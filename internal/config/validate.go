@@ -99,9 +99,6 @@ func (conn *Connector) Validate(complain Complain) {
 	ids := make([]string, len(conn.Queues))
 	for i, q := range conn.Queues {
 		ids[i] = q.ID
-		if target, ok := q.Target.(interface{ InConnector(included bool) }); ok {
-			target.InConnector(conn.IncludeQueues)
-		}
 	}
 	checkDistinct(complain, "queues", ids)
 	if conn.IncludeQueues && len(conn.Queues) == 0 {

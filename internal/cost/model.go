@@ -125,7 +125,7 @@ func (m *model) source(cfg *config.Config, s *config.Source) {
 	}
 	for _, p := range cfg.Processors {
 		if p.Source == s.Name {
-			add(&p.Component, pollCost(p.Target, m.Parts), 1)
+			add(&p.Component, consumerCost(p.Traits, p.Target, m.Parts), 1)
 		}
 	}
 	queues := float64(len(cfg.Declared(s.Name))) - n
@@ -134,7 +134,9 @@ func (m *model) source(cfg *config.Config, s *config.Source) {
 			add(&config.Component{Options: s.Discover.Options, Discovered: true}, kind.PollCost, float64(m.Discovered)*kind.Share)
 		}
 	}
-	m.atSource(pollCost(s.Spec, int(allParts)), 0, m.polls)
+	if s.Traits.SharedCost != nil {
+		m.atSource(s.Traits.SharedCost(int(allParts)), 0, m.polls)
+	}
 	m.processors, m.summaries = m.processors+n, m.summaries+n*summaryBytes
 
 	m.polled(queues, measurementBase)
@@ -160,9 +162,11 @@ func (m *model) source(cfg *config.Config, s *config.Source) {
 // roster adds the reads of a source's roster by the plan and the sweep. One that has details is also read by that many invocations in each poll.
 func (m *model) roster(cfg *config.Config, s *config.Source, invocations float64) {
 	reads, bytes := m.polls+1, float64(m.Discovered)*rosterEntry
-	if spec := s.ListSpec(); spec != nil {
-		listings := float64(time.Minute) / float64(spec.ListInterval(cfg.Interval))
+	if s.Traits.ListsDetails {
 		reads, bytes = reads+invocations*m.polls, float64(m.Discovered)*detailedEntry
+	}
+	if s.Traits.ListInterval != nil { // its roster holds the time of the listing, and so changes with each
+		listings := float64(time.Minute) / float64(s.Traits.ListInterval(cfg.Interval))
 		m.write(listings, bytes)
 		m.TableRequests += listings
 	}
@@ -170,25 +174,21 @@ func (m *model) roster(cfg *config.Config, s *config.Source, invocations float64
 	m.TableRequests += reads
 }
 
-// pollCost is what a target, or a source as a whole, says that a poll costs.
-func pollCost(spec any, parts int) config.PollCost {
-	if priced, ok := spec.(interface {
-		PollCost(parts int) config.PollCost
-	}); ok {
-		return priced.PollCost(parts)
+// consumerCost is what its source says that a poll of a consumer costs.
+func consumerCost(traits *config.Traits, consumer config.TargetSpec, parts int) config.PollCost {
+	if traits.ConsumerCost == nil {
+		return config.PollCost{}
 	}
-	return config.PollCost{}
+	return traits.ConsumerCost(consumer, parts)
 }
 
 // fleetCost is what a source with discovery is assumed to find, under the settings that all of it has.
 func fleetCost(cfg *config.Config, s *config.Source, parts int) config.FleetCost {
-	mixed, ok := s.Discover.Spec.(interface {
-		FleetCost(parts int, rules *backlog.Rules) config.FleetCost
-	})
-	if !ok {
-		return config.FleetCost{Kinds: []config.KindCost{{Share: 1, PollCost: pollCost(s.Discover.Spec.Target(""), parts)}}}
+	if s.Traits.FleetCost != nil {
+		return s.Traits.FleetCost(parts, cfg.CommonRules(s))
 	}
-	return mixed.FleetCost(parts, cfg.CommonRules(s))
+	each := consumerCost(&s.Traits, s.Discover.Spec.Target(""), parts)
+	return config.FleetCost{Kinds: []config.KindCost{{Share: 1, PollCost: each}}}
 }
 
 // atSource adds what a source charges at a rate of polls. It returns the number of parts, and how many of them are read.
@@ -236,7 +236,7 @@ func (m *model) connector(cfg *config.Config, conn *config.Connector) {
 		if q.Pushed {
 			m.inputs += m.pushes(float64(m.Nodes), measurementBase)
 		}
-		m.atSource(pollCost(q.Target, 1), 1, m.polls)
+		m.atSource(consumerCost(q.Processor.Traits, q.Target, 1), 1, m.polls)
 	}
 	if !conn.Reports {
 		return

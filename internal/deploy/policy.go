@@ -47,8 +47,8 @@ func sourceGrants(cfg *config.Config) []config.Grant {
 	var grants []config.Grant
 	for name, s := range cfg.Sources {
 		grants = append(grants, s.Spec.Grants(targets[name])...)
-		if spec := s.ListSpec(); spec != nil {
-			grants = append(grants, spec.Grants(s.Spec)...)
+		if s.Traits.DiscoveryGrants != nil {
+			grants = append(grants, s.Traits.DiscoveryGrants()...)
 		}
 	}
 	return grants

@@ -18,14 +18,14 @@ func Exporters() map[string]Exporter {
 const ExporterBytesPerPart = 200
 
 // Exporter adds one tool's series for a group. Those series have the base labels too.
-type Exporter func(p *Page, base labels, g *kafkaGroup)
+type Exporter func(p *Page, base labels, g *groupOffsets)
 
-// KafkaGroups gathers offsets by group, since several processors may each measure some of one group's topics.
-type KafkaGroups map[groupKey]*kafkaGroup
+// Groups gathers offsets by group, since several processors may each measure some of one group's topics.
+type Groups map[groupKey]*groupOffsets
 
 type groupKey struct{ source, name string }
 
-type kafkaGroup struct {
+type groupOffsets struct {
 	name    string
 	members *backlog.Group
 	topics  map[string]*topicOffsets
@@ -43,12 +43,17 @@ type partitionOffsets struct{ commit, lag int64 }
 const noCommit = -1
 
 // Add takes a processor's parts, and its group's members if they are known.
-func (groups KafkaGroups) Add(c Component, members *backlog.Group, parts []backlog.Collected) {
-	if c.Type != "kafka" || c.Summary.Failure != nil || members != nil && members.ProtocolType == "share" { // neither tool shows share groups
+func (groups Groups) Add(c Component, members *backlog.Group, parts []backlog.Collected) {
+	var protocolType string
+	if members != nil {
+		protocolType = members.ProtocolType
+	}
+	isShown := c.Traits.HasExporterSeries != nil && c.Traits.HasExporterSeries(protocolType)
+	if !isShown || c.Summary.Failure != nil {
 		return
 	}
 	key := groupKey{c.Source, c.Group}
-	g := cmp.Or(groups[key], &kafkaGroup{name: c.Group, topics: map[string]*topicOffsets{}})
+	g := cmp.Or(groups[key], &groupOffsets{name: c.Group, topics: map[string]*topicOffsets{}})
 	groups[key], g.members = g, cmp.Or(g.members, members)
 	for _, part := range parts {
 		if part.Part == nil {
@@ -71,7 +76,7 @@ func (groups KafkaGroups) Add(c Component, members *backlog.Group, parts []backl
 }
 
 // AddGroups adds an exporter's series. With labelSource, each also names its source, so that two clusters can share a group's name.
-func (p *Page) AddGroups(add Exporter, groups KafkaGroups, labelSource bool) {
+func (p *Page) AddGroups(add Exporter, groups Groups, labelSource bool) {
 	for _, key := range slices.SortedFunc(maps.Keys(groups), func(a, b groupKey) int { return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.name, b.name)) }) {
 		var base labels
 		if labelSource {
@@ -82,7 +87,7 @@ func (p *Page) AddGroups(add Exporter, groups KafkaGroups, labelSource bool) {
 }
 
 // committedTopics calls visit for each topic on which the group has a commit, with its partitions' numbers in order.
-func (g *kafkaGroup) committedTopics(visit func(name string, t *topicOffsets, indexes []int)) {
+func (g *groupOffsets) committedTopics(visit func(name string, t *topicOffsets, indexes []int)) {
 	for _, name := range slices.Sorted(maps.Keys(g.topics)) {
 		t := g.topics[name]
 		indexes := slices.Sorted(maps.Keys(t.partitions))
@@ -93,7 +98,7 @@ func (g *kafkaGroup) committedTopics(visit func(name string, t *topicOffsets, in
 }
 
 // addKafkaExporter follows that tool in giving -1 for a partition with no commit, and in adding it to the sum of offsets.
-func (p *Page) addKafkaExporter(base labels, g *kafkaGroup) {
+func (p *Page) addKafkaExporter(base labels, g *groupOffsets) {
 	const prefix = "kafka_consumergroup_"
 	group := base.with("consumergroup", g.name)
 	if g.members != nil {
@@ -113,7 +118,7 @@ func (p *Page) addKafkaExporter(base labels, g *kafkaGroup) {
 	})
 }
 
-func (p *Page) addKminion(base labels, g *kafkaGroup) {
+func (p *Page) addKminion(base labels, g *groupOffsets) {
 	const prefix = "kminion_kafka_consumer_group_"
 	group := base.with("group_id", g.name)
 	if m := g.members; m != nil {

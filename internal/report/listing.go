@@ -31,11 +31,10 @@ func (l *listing) covers(name string) bool {
 // listingDue is always true but for a Lister. That is listed again at once after a change of config,
 // and at growing intervals after a failure or a disappearance, until it is back at its own.
 func (r *Reporter) listingDue(cfg *config.Source, last *store.Roster) bool {
-	spec := cfg.ListSpec()
-	if spec == nil || last == nil || last.Selection != spec.Selection(cfg.Spec) || backlog.IsFutureDated(last.ListedAt, r.now()) {
+	if cfg.Traits.ListInterval == nil || last == nil || last.Selection != cfg.Traits.Selection() || backlog.IsFutureDated(last.ListedAt, r.now()) {
 		return true
 	}
-	wait := spec.ListInterval(r.Config.Interval)
+	wait := cfg.Traits.ListInterval(r.Config.Interval)
 	if last.Failure != nil {
 		wait = min(wait, last.ListedAt.Sub(last.Failure.Since))
 	}

@@ -16,7 +16,7 @@ func (r *Reporter) Peek(ctx context.Context, id string, opts backlog.PeekOptions
 	switch {
 	case p == nil:
 		return nil, fmt.Errorf("there is no processor %q", id)
-	case !p.Peekable():
+	case !p.CanPeek():
 		return nil, fmt.Errorf("processor %s has no source, or no position on it, to peek from", id)
 	case opts.Count < 1 || opts.Count > backlog.MaxPeekCount:
 		return nil, fmt.Errorf("count is %d, and must be from 1 to %d", opts.Count, backlog.MaxPeekCount)
@@ -43,7 +43,7 @@ func (r *Reporter) Peek(ctx context.Context, id string, opts backlog.PeekOptions
 // ListQueue lists the first items of the queue whose processor has that id. It stores nothing.
 func (r *Reporter) ListQueue(ctx context.Context, id string) (snapshot backlog.Snapshot, err error) {
 	p := r.Config.ProcessorOrQueue(id)
-	if p == nil || !p.Listable() {
+	if p == nil || !p.CanListItems() {
 		return snapshot, fmt.Errorf("there is no queue %q whose items can be listed", id)
 	}
 	ctx, cancel := r.withDeadline(ctx, r.Timeout)

@@ -70,8 +70,8 @@ func (r *Reporter) nextRoster(cfg *config.Source, prev *store.Roster, found *lis
 		return &next, nil
 	}
 	next := &store.Roster{Identity: cfg.Spec.Identity(), Others: prev.Others, Notes: found.Notes}
-	if spec := cfg.ListSpec(); spec != nil {
-		next.ListedAt, next.Selection = found.at, spec.Selection(cfg.Spec)
+	if cfg.Traits.ListInterval != nil {
+		next.ListedAt, next.Selection = found.at, cfg.Traits.Selection()
 	}
 	if found.Others != nil {
 		next.Others = found.Others
@@ -159,7 +159,7 @@ func (r *Reporter) retire(ctx context.Context, cfg *config.Source, roster *store
 		switch {
 		case m == nil:
 		case m.Failure == nil:
-			if cfg.ListSpec() == nil {
+			if !cfg.Traits.ListingIsProof {
 				return false
 			}
 		case m.LeftWaiting() && min(r.now().Sub(entry.VanishedAt), r.now().Sub(m.Failure.Since)) < gone[i].ForgetAfter:

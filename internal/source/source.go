@@ -136,7 +136,7 @@ type Discoverer interface {
 }
 
 // Lister is in place of Discoverer, for a source that says more of a consumer than its name,
-// and is listed less often than it is polled. Its config.DiscoverSpec is a config.ListSpec.
+// and is listed less often than it is polled.
 type Lister interface {
 	// List is given what the last listing said of each consumer, to keep where a detail cannot be read now.
 	// A listing that may be incomplete returns what it has, and an error.

@@ -67,7 +67,7 @@ func (s *Store) Detailed(ctx context.Context, cfg *config.Config, processors ...
 		if err != nil {
 			return nil, err
 		}
-		if source.ListSpec() != nil {
+		if source.Traits.ListsDetails {
 			doc, err := rosters.get(ctx, source)
 			if err != nil {
 				return nil, err

@@ -63,7 +63,7 @@ func discoveredAccount(t *testing.T, s *stack) (string, func(*testing.T)) {
 			step{"every grant of the source was used", func(t *testing.T) {
 				s.requireHost(t)
 				source := sourcetest.Config(t, "%s", text).Sources["account"]
-				grants := source.ListSpec().Grants(source.Spec)
+				grants := source.Traits.DiscoveryGrants()
 				s.requireUsedAmong(t, "Report", func(st statement) bool {
 					return slices.ContainsFunc(grants, func(g config.Grant) bool { return slices.Equal(config.SortedSet(g.Actions), st.Action) })
 				})

@@ -21,7 +21,7 @@ func grantedActions(cfg *config.Config) (actions []string) {
 	}
 	grants := s.Spec.Grants(targets)
 	if s.Discover != nil {
-		grants = append(grants, s.ListSpec().Grants(s.Spec)...)
+		grants = append(grants, s.Traits.DiscoveryGrants()...)
 	}
 	for _, g := range grants {
 		actions = append(actions, g.Actions...)
@@ -68,7 +68,7 @@ func TestTheRoleIsNarrowedByNameAndByTag(t *testing.T) {
 	cfg := sourcetest.Config(t, "sources: {a: {type: aws, discover: {tags: {env: prod}, queues: '(orders|pay)-.*', streams: clicks, tables: '.*-leases'}}}")
 	s := cfg.Sources["a"]
 	got := map[string]string{}
-	for _, g := range s.ListSpec().Grants(s.Spec) {
+	for _, g := range s.Traits.DiscoveryGrants() {
 		for _, action := range g.Actions {
 			got[action] = strings.ReplaceAll(fmt.Sprint(g.Resources, g.Condition), "arn:${AWS::Partition}:"+strings.Split(action, ":")[0]+":${AWS::Region}:${AWS::AccountId}:", "")
 		}

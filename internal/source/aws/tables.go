@@ -75,7 +75,7 @@ func (s *Source) measureTables(ctx context.Context, jobs []job, share float64) {
 // Peek implements source.Peeker.
 func (s *Source) Peek(ctx context.Context, p *config.Processor, opts backlog.PeekOptions) ([]backlog.Message, error) {
 	target := p.Target.(*awsconfig.Target)
-	if target.Unreadable() {
+	if !target.CanPeek() {
 		return nil, fmt.Errorf("processor %s has no checkpoint to peek from", p.ID)
 	}
 	return s.reader(target.Stream).Peek(ctx, asKinesis(p), opts)

@@ -80,7 +80,7 @@ func (tg *target) topicNames(cluster map[string]*topic) []string {
 	}
 	for id, before := range tg.previous {
 		if leftWaiting(before) { // its commit may have expired
-			names[tg.spec.TopicOf(id)] = true
+			names[kafkaconfig.TopicOf(id)] = true
 		}
 	}
 	if tg.spec.TopicPattern.IsSet() {

@@ -63,8 +63,8 @@ type Queue struct {
 
 // Details returns what is to be kept of the queue, given what the last listing kept.
 func (q *Queue) Details(filter sqsconfig.QueueFilter, labels config.Labels, before config.Details) config.Details {
-	if q.DeadLetter || filter.DeadLetterQueues.Matches(q.Name) || q.Unsure && before.DeadLetter() {
-		labels = awsapi.WithLabel(labels, config.DeadLetterLabel, "true")
+	if q.DeadLetter || filter.DeadLetterQueues.Matches(q.Name) || q.Unsure && sqsconfig.ListedAsDeadLetter(before) {
+		labels = awsapi.WithLabel(labels, sqsconfig.DeadLetterLabel, "true")
 	}
 	return config.Details{Labels: labels, Facts: map[string]string{factURL: q.url}}
 }

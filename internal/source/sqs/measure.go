@@ -140,7 +140,9 @@ func (c *Client) read(ctx context.Context, p *poll, ownAccount func() (string, e
 	return nil
 }
 
-func (p *poll) namedDeadLetter() bool { return p.Queue.DeadLetter || p.Processor.Details.DeadLetter() }
+func (p *poll) namedDeadLetter() bool {
+	return p.Queue.DeadLetter || sqsconfig.ListedAsDeadLetter(p.Processor.Details)
+}
 
 func (p *poll) deadLetter() bool { return p.namedDeadLetter() || p.redriven }
 

@@ -234,7 +234,7 @@ func measuringDisturbsNothing(p *poller) {
 
 func peekMovesNothing(p *poller) {
 	peeker, ok := p.source.(source.Peeker)
-	if !ok || !p.processor(Present).Peekable() {
+	if !ok || !p.processor(Present).CanPeek() {
 		p.t.Skip("the source has no peek")
 	}
 	p.produce(6)

@@ -34,10 +34,22 @@ type queue struct {
 	start int64
 }
 
+// settings are those of the queue's source, and of its consumers.
+type settings struct{}
+
+func (settings) Identity() string                          { return "" }
+func (settings) Address() string                           { return "" }
+func (settings) ConsumerName() string                      { return "" }
+func (settings) Grants([]config.TargetSpec) []config.Grant { return nil }
+func (settings) Traits(config.DiscoverSpec) config.Traits {
+	return config.Traits{CanPeek: config.Always}
+}
+
 func (*queue) Config() *config.Config {
-	cfg := &config.Config{Processors: []*config.Processor{
-		{Component: config.Component{ID: sourcetest.Present}, Source: "memory"}, {Component: config.Component{ID: sourcetest.Missing}, Source: "memory"},
-	}}
+	cfg := &config.Config{Sources: map[string]*config.Source{"memory": {Type: "memory", Spec: settings{}}}}
+	for _, id := range []string{sourcetest.Present, sourcetest.Missing} {
+		cfg.Processors = append(cfg.Processors, &config.Processor{Component: config.Component{ID: id}, Source: "memory", Target: settings{}})
+	}
 	return cfg.Prepare()
 }
 

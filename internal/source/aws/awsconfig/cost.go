@@ -14,7 +14,7 @@ import (
 func (t *Target) PollCost(shards int) config.PollCost {
 	switch {
 	case t.Queue != "":
-		return t.AsQueue().PollCost(shards)
+		return t.AsQueue().PollCost()
 	case t.LambdaFunction != "":
 		return accountconfig.OnePart(0, 2)
 	}
@@ -33,8 +33,8 @@ func (s *Source) PollCost(shards int) config.PollCost {
 	return cost
 }
 
-// FleetCost says what discovery is assumed to find.
-func (d *Discover) FleetCost(shards int, rules *backlog.Rules) (fleet config.FleetCost) {
+// fleetCost says what discovery is assumed to find.
+func (d *Discover) fleetCost(shards int, rules *backlog.Rules) (fleet config.FleetCost) {
 	table := (&Target{CheckpointTable: "any"}).PollCost(shards)
 	table.TableBytes *= 1 + d.Listings(rules)
 	var words []string

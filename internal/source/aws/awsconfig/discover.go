@@ -69,12 +69,7 @@ func (*Discover) Target(name string) config.TargetSpec { return new(parseName(na
 // NameOf implements config.DiscoverSpec.
 func (*Discover) NameOf(declared config.TargetSpec) string { return declared.(*Target).Name() }
 
-// Selection implements config.ListSpec.
-func (d *Discover) Selection(s config.SourceSpec) string {
-	return config.Hash(fmt.Sprint(d.Kinds, d.QueueFilter, d.Functions, d.Streams, d.Tables, d.Exclude, d.Tags, s.(*Source).LabelsFromTags))
-}
-
-// Describes reports whether a listing names the functions that read that type of source.
-func (d *Discover) Describes(sourceType string) bool {
-	return sourceType == "kafka" && d.Has(KindLambda)
+// selection is a hash of the settings that decide what a listing finds.
+func (d *Discover) selection(s *Source) string {
+	return config.Hash(fmt.Sprint(d.Kinds, d.QueueFilter, d.Functions, d.Streams, d.Tables, d.Exclude, d.Tags, s.LabelsFromTags))
 }

@@ -39,9 +39,8 @@ func (s *Source) Grants(targets []config.TargetSpec) []config.Grant {
 	return slices.Concat(config.AWSGrants(s.AWS, append(grants, sqsconfig.DeclaredGrants(s.AWS, queues)...)...), checkpoints)
 }
 
-// Grants implements config.ListSpec.
-func (d *Discover) Grants(spec config.SourceSpec) []config.Grant {
-	s := spec.(*Source)
+// grants are those needed to list, and to measure what is found.
+func (d *Discover) grants(s *Source) []config.Grant {
 	var grants []config.Grant
 	if d.Has(KindSQS) || d.Has(KindLambda) {
 		grants = d.QueueFilter.Grants(&s.Source, &d.Discover)

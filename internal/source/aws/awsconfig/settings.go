@@ -125,8 +125,8 @@ func (t *Target) Identity() string { return t.Name() }
 // ConsumerName implements config.TargetSpec.
 func (t *Target) ConsumerName() string { return t.Identity() }
 
-// Unreadable is true for all but a checkpoint table: nothing else has a position to peek from.
-func (t *Target) Unreadable() bool { return t.CheckpointTable == "" }
+// CanPeek is true for a checkpoint table: nothing else has a position to peek from.
+func (t *Target) CanPeek() bool { return t.CheckpointTable != "" }
 
 // AsQueue is the target as the SQS source has it.
 func (t *Target) AsQueue() *sqsconfig.Queue {

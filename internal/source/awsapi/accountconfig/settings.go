@@ -61,7 +61,7 @@ func (d *Discover) Validate(complain config.Complain) {
 	}
 }
 
-// ListInterval implements config.ListSpec.
+// ListInterval is the time between listings, given that between polls.
 func (d *Discover) ListInterval(poll time.Duration) time.Duration {
 	return max(poll, cmp.Or(d.ListEvery, defaultListPolls*poll))
 }

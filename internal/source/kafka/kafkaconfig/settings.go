@@ -40,7 +40,6 @@ var (
 func Type() config.SourceType {
 	return config.SourceType{
 		Title:     "Kafka",
-		PartNoun:  "partitions",
 		Source:    func() config.SourceSpec { return NewSource() },
 		Processor: func() config.TargetSpec { return &Target{} },
 		Discover:  func() config.DiscoverSpec { return &Discover{} },

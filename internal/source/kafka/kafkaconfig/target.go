@@ -78,8 +78,8 @@ func (t *Target) HasPartition(topic string, partition int32) bool {
 		!slices.ContainsFunc(t.Except, func(d *Target) bool { return d.HasTopic(topic) && d.HasPartition(topic, partition) })
 }
 
-// Without leaves out what the group's declared processors measure, and reports whether anything may be left.
-func (t *Target) Without(declared []config.TargetSpec) bool {
+// leaveOut leaves out what the group's declared processors measure, and reports whether anything may be left.
+func (t *Target) leaveOut(declared []config.TargetSpec) bool {
 	for _, spec := range declared {
 		d := spec.(*Target)
 		if !d.NamesTopics() && len(d.Partitions) == 0 {
@@ -90,14 +90,8 @@ func (t *Target) Without(declared []config.TargetSpec) bool {
 	return true
 }
 
-// Transactional marks the source as having transactions.
-func (*Target) Transactional() {}
-
-// GroupName returns the consumer group.
-func (t *Target) GroupName() string { return t.Group }
-
 // TopicOf returns the topic of a part such as "orders/3".
-func (*Target) TopicOf(part string) string {
+func TopicOf(part string) string {
 	topic, _, _ := strings.Cut(part, "/")
 	return topic
 }

@@ -33,7 +33,6 @@ var (
 func Type() config.SourceType {
 	return config.SourceType{
 		Title:     "Kinesis",
-		PartNoun:  "shards",
 		Source:    func() config.SourceSpec { return &Source{ReadBudget: DefaultReadBudget} },
 		Processor: func() config.TargetSpec { return &Target{} },
 		URL:       targetURL(),
@@ -149,8 +148,8 @@ func (t *Target) validateTable(complain config.Complain) {
 	}
 }
 
-// Unreadable is true for a consumer that is known only by a metric: it has no position to peek from.
-func (t *Target) Unreadable() bool { return t.CheckpointTable == "" }
+// CanPeek is false for a consumer that is known only by a metric: it has no position to peek from.
+func (t *Target) CanPeek() bool { return t.CheckpointTable != "" }
 
 // InitialTime returns InitialPosition where it is a time.
 func (t *Target) InitialTime() (time.Time, bool) {

@@ -13,7 +13,6 @@ var componentID = config.Syntax(`^[A-Za-z0-9-]{1,64}$`)
 func Type() config.SourceType {
 	return config.SourceType{
 		Title:     "NiFi",
-		PartNoun:  "components",
 		Source:    func() config.SourceSpec { return &Source{} },
 		Processor: func() config.TargetSpec { return &Target{} },
 		Connector: func() config.TargetSpec { return &Target{} },
@@ -80,9 +79,6 @@ func (q *Queue) Identity() string { return q.Connection }
 
 // ConsumerName implements config.TargetSpec.
 func (q *Queue) ConsumerName() string { return q.Connection }
-
-// Listable is true: a connection's FlowFiles can be listed on request.
-func (*Queue) Listable() bool { return true }
 
 // ValidateID checks the id of a NiFi component.
 func ValidateID(complain config.Complain, key, id string) {

@@ -38,9 +38,6 @@ func (t *Target) Identity() string {
 // ConsumerName implements config.TargetSpec.
 func (t *Target) ConsumerName() string { return t.Identity() }
 
-// Unreadable is true: NiFi gives a figure, and no messages.
-func (*Target) Unreadable() bool { return true }
-
 // Discover selects among the components that report a backlog. They go by their ids, since NiFi's names repeat and change.
 type Discover struct {
 	Exclude config.Pattern `yaml:"exclude" doc:"Leaves out the components whose id in NiFi matches."`

@@ -25,8 +25,7 @@ var namespaceName = regexp.MustCompile(`^[-=:.\w]+/[-=:.\w]+$`)
 // Type is this source's entry in the catalog.
 func Type() config.SourceType {
 	return config.SourceType{
-		Title:    "Pulsar",
-		PartNoun: "partitions",
+		Title: "Pulsar",
 		Source: func() config.SourceSpec {
 			return &Source{ReadBudget: DefaultReadBudget, SubscriptionBacklogSize: true}
 		},
@@ -127,14 +126,8 @@ func (t *Target) Identity() string { return t.Topic + "\x00" + t.Subscription }
 // ConsumerName implements config.TargetSpec.
 func (t *Target) ConsumerName() string { return t.Identity() }
 
-// Transactional marks the source as having transactions.
-func (*Target) Transactional() {}
-
-// GroupName returns the subscription.
-func (t *Target) GroupName() string { return t.Subscription }
-
-// TopicOf returns the local name of the one topic that all the parts belong to.
-func (t *Target) TopicOf(string) string { return t.Topic[strings.LastIndexByte(t.Topic, '/')+1:] }
+// localTopic returns the local name of the one topic that all the parts belong to.
+func (t *Target) localTopic() string { return t.Topic[strings.LastIndexByte(t.Topic, '/')+1:] }
 
 // SplitTopic returns the "tenant/namespace" and the local name of a topic, which may be written in
 // any of the three ways that Pulsar's clients accept.

@@ -100,7 +100,7 @@ func TestPulsarDiscoverySelectsByTopicAndSubscription(t *testing.T) {
 
 func TestEveryPartitionBelongsToTheTargetsTopic(t *testing.T) {
 	target := &pulsarconfig.Target{Topic: "persistent://shop/prod/orders"}
-	if got := target.TopicOf("orders-partition-3"); got != "orders" {
+	if got := (&pulsarconfig.Source{}).Traits(nil).TopicOf(target, "orders-partition-3"); got != "orders" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -45,7 +45,6 @@ var (
 func Type() config.SourceType {
 	return config.SourceType{
 		Title:     "S3",
-		PartNoun:  "prefixes",
 		Source:    func() config.SourceSpec { return &Source{} },
 		Processor: func() config.TargetSpec { return &Target{PageBudget: DefaultPageBudget} },
 		URL:       targetURL(),
@@ -189,6 +188,3 @@ func (t *Target) ConsumerName() string {
 	}
 	return config.Hash(t.Prefix, keptIn)
 }
-
-// Reference names the key that refers to a second source, and the type that it must have.
-func (*Target) Reference() (key, sourceType string) { return "nifi.source", "nifi" }

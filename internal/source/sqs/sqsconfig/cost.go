@@ -15,7 +15,7 @@ const RedriveCheckEvery = 15 * time.Minute
 const busyShare = 0.1
 
 // PollCost is the most that a declared queue costs: as if messages always waited, and its metrics were read on every poll.
-func (q *Queue) PollCost(int) config.PollCost {
+func (q *Queue) PollCost() config.PollCost {
 	switch {
 	case q.SizeOnly:
 		return accountconfig.OnePart(1, 0)
@@ -25,8 +25,8 @@ func (q *Queue) PollCost(int) config.PollCost {
 	return accountconfig.OnePart(1, 2)
 }
 
-// FleetCost says what discovery is assumed to find.
-func (d *Discover) FleetCost(_ int, rules *backlog.Rules) config.FleetCost {
+// fleetCost says what discovery is assumed to find.
+func (d *Discover) fleetCost(_ int, rules *backlog.Rules) config.FleetCost {
 	return config.FleetCost{Words: "a tenth of the queues hold messages", Kinds: []config.KindCost{{Share: 1, PollCost: AverageCost(&d.Discover, rules)}}}
 }
 

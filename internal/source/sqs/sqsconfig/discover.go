@@ -31,7 +31,7 @@ func (*Discover) Target(name string) config.TargetSpec { return &Queue{Queue: na
 // NameOf implements config.DiscoverSpec.
 func (*Discover) NameOf(declared config.TargetSpec) string { return declared.ConsumerName() }
 
-// Selection implements config.ListSpec.
-func (d *Discover) Selection(s config.SourceSpec) string {
-	return config.Hash(fmt.Sprint(d.QueueFilter, d.Exclude, d.Tags, s.(*Source).LabelsFromTags))
+// selection is a hash of the settings that decide what a listing finds.
+func (d *Discover) selection(s *Source) string {
+	return config.Hash(fmt.Sprint(d.QueueFilter, d.Exclude, d.Tags, s.LabelsFromTags))
 }

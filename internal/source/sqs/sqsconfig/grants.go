@@ -40,9 +40,8 @@ func DeclaredGrants(a config.AWS, queues []*Queue) []config.Grant {
 	}
 }
 
-// Grants implements config.ListSpec.
-func (d *Discover) Grants(spec config.SourceSpec) []config.Grant {
-	s := spec.(*Source)
+// grants are those needed to list, and to measure what is found.
+func (d *Discover) grants(s *Source) []config.Grant {
 	return config.AWSGrants(s.AWS, d.QueueFilter.Grants(&s.Source, &d.Discover)...)
 }
 

@@ -18,7 +18,6 @@ var (
 func Type() config.SourceType {
 	return config.SourceType{
 		Title:     "SQS",
-		Lacks:     []config.Metric{config.MetricBytes},
 		Source:    func() config.SourceSpec { return &Source{} },
 		Processor: func() config.TargetSpec { return &Queue{} },
 		Discover:  func() config.DiscoverSpec { return &Discover{} },
@@ -42,11 +41,7 @@ type Queue struct {
 	OfConnector, SizeOnly bool `yaml:"-"`
 }
 
-// InConnector is called for a connector's queue.
-func (q *Queue) InConnector(included bool) { q.OfConnector, q.SizeOnly = true, !included }
-
-// Unreadable is true: a message cannot be looked at without hiding it from its consumer.
-func (*Queue) Unreadable() bool { return true }
+func (q *Queue) inConnector(included bool) { q.OfConnector, q.SizeOnly = true, !included }
 
 // IsQueueName reports whether text is a bare name.
 func IsQueueName(text string) bool {

@@ -1,0 +1,28 @@
+package awsconfig
+
+import (
+	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/source/sqs/sqsconfig"
+)
+
+// Traits implements config.SourceSpec.
+func (s *Source) Traits(discover config.DiscoverSpec) config.Traits {
+	traits := config.Traits{
+		CanPeek:        func(t config.TargetSpec) bool { return t.(*Target).CanPeek() },
+		ConsumerCost:   func(t config.TargetSpec, shards int) config.PollCost { return t.(*Target).PollCost(shards) },
+		SharedCost:     s.PollCost,
+		ListsDetails:   true,
+		ListingIsProof: true,
+		OldDataLabel:   sqsconfig.DeadLetterLabel,
+	}
+	if d, ok := discover.(*Discover); ok {
+		traits.ListInterval = d.ListInterval
+		traits.Selection = func() string { return d.selection(s) }
+		traits.DiscoveryGrants = func() []config.Grant { return d.grants(s) }
+		traits.FleetCost = d.fleetCost
+		if d.Has(KindLambda) {
+			traits.Describes = []string{"kafka"} // a mapping says which function reads as a group
+		}
+	}
+	return traits
+}
