@@ -79,3 +79,10 @@ func TestATaskHasFourFifthsOfTheIntervalAtItsSource(t *testing.T) {
 		})
 	}
 }
+
+func TestASilenceWhosePatternWouldCompileLargeGets400(t *testing.T) {
+	run(t, flows, func(_ *testing.T, r *harness.Harness) {
+		body := `{"match": {"name": "(` + strings.Repeat("a", 980) + `){1000}"}, "until": "2000-01-01T01:00:00Z"}`
+		expectProblem(r, 400, wire.CodeBadRequest, "the limit is 2000", "POST", "/silences", body)
+	})
+}

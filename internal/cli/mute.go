@@ -103,7 +103,9 @@ func (a *app) mute(ctx context.Context, f muteFlags, args []string) error {
 		}
 		return a.say("%s is muted until %s.%s", id, backlog.FormatInstant(f.silence.Until), sentence(muted.Note))
 	case id != "":
-		f.silence.Match.ID, _ = config.NewPattern(regexp.QuoteMeta(id)) // quoted text always compiles
+		if f.silence.Match.ID, err = config.NewPattern(regexp.QuoteMeta(id)); err != nil {
+			return usageError("the id is too long")
+		}
 	}
 	return a.silence(ctx, client, f)
 }

@@ -1,10 +1,23 @@
 package yamlconf
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 )
+
+const (
+	// maxPatternSize bounds what a pattern compiles to, which a repeat can make a thousand times its text. See compiledSize.
+	maxPatternSize = 2000
+	// maxPatternText bounds the cost of parsing, which comes before the size is known.
+	maxPatternText = 8 << 10
+	// rangesPerUnit weighs a class such as \pL, whose hundreds of ranges the matcher may copy for each repeat.
+	rangesPerUnit = 16
+)
+
+var errPatternTooLarge = errors.New("too large a pattern")
 
 // Pattern is a regular expression that must match a whole name. The zero value is not set.
 type Pattern struct {
@@ -14,8 +27,11 @@ type Pattern struct {
 	prefix string
 }
 
-// NewPattern compiles text.
+// NewPattern compiles text, unless that would take too much memory.
 func NewPattern(text string) (Pattern, error) {
+	if err := checkPatternSize(text); err != nil {
+		return Pattern{}, err
+	}
 	unanchored, err := regexp.Compile(text)
 	if err != nil {
 		return Pattern{}, err
@@ -23,6 +39,48 @@ func NewPattern(text string) (Pattern, error) {
 	prefix, _ := unanchored.LiteralPrefix()
 	re, err := regexp.Compile(`^(?s:` + text + `)$`)
 	return Pattern{text, re, prefix}, err
+}
+
+func checkPatternSize(text string) error {
+	if len(text) > maxPatternText {
+		return fmt.Errorf("%w: it has %d bytes, and the limit is %d", errPatternTooLarge, len(text), maxPatternText)
+	}
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if err != nil {
+		return err
+	}
+	if size := compiledSize(parsed); size > maxPatternSize {
+		return fmt.Errorf("%w: with each {n} written out it has about %d characters, and the limit is %d; use * or +, or several patterns",
+			errPatternTooLarge, size, maxPatternSize)
+	}
+	return nil
+}
+
+// compiledSize estimates the instructions that re compiles to, without expanding it.
+// It cannot overflow, since the parser refuses repeats that nest to more than 1,000 copies.
+func compiledSize(re *syntax.Regexp) int {
+	var inner int
+	for _, sub := range re.Sub {
+		inner += compiledSize(sub)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	case syntax.OpCharClass:
+		return 1 + len(re.Rune)/2/rangesPerUnit
+	case syntax.OpConcat:
+		return inner
+	case syntax.OpAlternate:
+		return inner + len(re.Sub) - 1
+	case syntax.OpCapture:
+		return inner + 2
+	case syntax.OpRepeat:
+		copies := max(re.Min, re.Max, 1) // Max is -1 where there is none
+		optional := copies - re.Min
+		return copies*inner + optional
+	default:
+		return inner + 1
+	}
 }
 
 // IsSet reports whether there is a pattern.
@@ -52,6 +110,9 @@ func parsePattern(text string) (Pattern, error) {
 		return Pattern{}, nil
 	}
 	pattern, err := NewPattern(text)
+	if errors.Is(err, errPatternTooLarge) {
+		return Pattern{}, fmt.Errorf("%s is %w", Quote(text), err)
+	}
 	if err != nil {
 		return Pattern{}, fmt.Errorf("%s is not a regular expression, in which .* matches anything: %.200w", Quote(text), err)
 	}
