@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sourcebacklog/internal/deploy"
+	"sourcebacklog/internal/smallfile"
 )
 
 var s3Folder = regexp.MustCompile(`^s3://[a-z0-9][a-z0-9.-]+(/[\w!.*'()=/-]*)?$`)
@@ -69,7 +70,7 @@ func (a *app) writePackage(flags packageFlags) error {
 	if err != nil {
 		return err
 	}
-	text, err := os.ReadFile(flags.config.path)
+	text, err := smallfile.Read(flags.config.path)
 	if err != nil {
 		return err
 	}

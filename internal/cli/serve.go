@@ -17,6 +17,7 @@ import (
 	"sourcebacklog/internal/access"
 	"sourcebacklog/internal/cli/remote"
 	"sourcebacklog/internal/local"
+	"sourcebacklog/internal/smallfile"
 	"sourcebacklog/internal/ui"
 )
 
@@ -61,7 +62,7 @@ func (f *serveFlags) load() (s served, err error) {
 		return s, err
 	}
 	if f.cert != "" {
-		pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+		pair, err := loadKeyPair(f.cert, f.key)
 		if err != nil {
 			return s, usageError("loading --tls-cert and --tls-key: %w", err)
 		}
@@ -72,6 +73,15 @@ func (f *serveFlags) load() (s served, err error) {
 		s.Access = access.ForOneToken(s.token)
 	}
 	return s, err
+}
+
+func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := smallfile.Read(certFile)
+	key, keyErr := smallfile.Read(keyFile)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags) (err error) {

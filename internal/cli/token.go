@@ -15,6 +15,7 @@ import (
 
 	"sourcebacklog/internal/access"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/smallfile"
 	"sourcebacklog/internal/source/catalog"
 	"sourcebacklog/internal/yamlconf"
 )
@@ -99,7 +100,7 @@ func (e tokenEntries) addTo(path string) error {
 	if slices.ContainsFunc(had.Tokens, func(t config.Token) bool { return t.Name == e.name }) {
 		return usageError("%s already has a token named %s: choose another name, or remove that one first", path, e.name)
 	}
-	text, err := os.ReadFile(path)
+	text, err := smallfile.Read(path)
 	if err != nil {
 		return err
 	}

@@ -2,21 +2,15 @@ package config
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"reflect"
 
+	"sourcebacklog/internal/smallfile"
 	"sourcebacklog/internal/yamlconf"
 )
 
 // Load reads the file at path as Parse does.
 func Load(types SourceTypes, path string) (*Config, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the config: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	data, err := smallfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the config: %w", err)
 	}

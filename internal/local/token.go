@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sourcebacklog/internal/access"
+	"sourcebacklog/internal/smallfile"
 )
 
 // TokenFile is where a data folder keeps its token.
@@ -17,7 +18,7 @@ func TokenFile(dir string) string { return filepath.Join(dir, "token") }
 // OwnToken returns the token that is kept in a data folder, and makes one if there is none.
 func OwnToken(dir string) (string, error) {
 	path := TokenFile(dir)
-	text, err := os.ReadFile(path)
+	text, err := smallfile.Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("reading the token: %w", err)
 	}

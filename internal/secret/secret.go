@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/smallfile"
 )
 
 // Resolver reads a secret afresh on every call, so that a reopened source sees a rotated one.
@@ -69,6 +70,6 @@ func (r *Resolver) fromFile(path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(r.baseDir, path)
 	}
-	data, err := os.ReadFile(path)
+	data, err := smallfile.Read(path)
 	return string(data), err
 }

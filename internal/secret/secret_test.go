@@ -47,7 +47,7 @@ func newResolver(t *testing.T) (resolver *secret.Resolver, dir string) {
 	t.Setenv("PASSWORD", value)
 	t.Setenv("BLANK", "")
 	dir = t.TempDir()
-	for name, text := range map[string]string{"unix": value + "\n", "windows": value + "\r\n", "spaced": " a\nb \n", "blank": "\n"} {
+	for name, text := range map[string]string{"unix": value + "\n", "windows": value + "\r\n", "spaced": " a\nb \n", "blank": "\n", "huge": strings.Repeat(value, 1<<20)} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -83,6 +83,7 @@ func TestErrorsNameTheCauseAndNeverTheValue(t *testing.T) {
 		"env:UNSET_PASSWORD":            "env:UNSET_PASSWORD: the environment variable is not set",
 		"env:BLANK":                     "env:BLANK is empty",
 		"file:blank":                    "file:blank is empty",
+		"file:huge":                     "larger than the limit of 4 MiB",
 		"file:absent":                   "file:absent",
 		"ssm:/other":                    "allow ssm:GetParameter on parameter /other",
 		"secretsmanager:other":          "allow secretsmanager:GetSecretValue on secret other",
