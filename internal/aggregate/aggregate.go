@@ -17,6 +17,7 @@ import (
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/notify"
 	"sourcebacklog/internal/parallel"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/store"
 )
 
@@ -108,9 +109,14 @@ func (a *Aggregator) Refresh(ctx context.Context, ids []string) (failed []string
 	dependsOn := map[string][]*entry{}
 	above := map[string]*entry{}
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	resolver := resolve.New(a.Config, a.Store)
 	for _, id := range ids {
+		p, err := resolver.Processor(ctx, id)
+		if err != nil {
+			return ids, err
+		}
 		parents := a.Config.Parents(id)
-		if p := a.Config.Processor(id); p != nil && p.Reports {
+		if p != nil && p.Reports {
 			e := processorEntry(p)
 			e.hinted = true
 			processors, dependsOn[id] = append(processors, e), []*entry{e}
@@ -124,9 +130,6 @@ func (a *Aggregator) Refresh(ctx context.Context, ids []string) (failed []string
 			}
 			dependsOn[id] = append(dependsOn[id], above[conn.ID])
 		}
-	}
-	if err := a.label(ctx, processors); err != nil {
-		return ids, err
 	}
 	a.refresh(ctx, processors)
 	a.refresh(ctx, connectors)
@@ -147,19 +150,6 @@ func (a *Aggregator) Refresh(ctx context.Context, ids []string) (failed []string
 		a.Log.WarnContext(ctx, "left metrics to the next sweep", "error", publishErr)
 	}
 	return failed, err
-}
-
-// label gives processors that were named by id the labels, and so the rules, that the sweep gives them.
-func (a *Aggregator) label(ctx context.Context, entries []*entry) error {
-	processors := make([]*config.Processor, len(entries))
-	for i, e := range entries {
-		processors[i] = e.processor
-	}
-	processors, err := a.Store.Detailed(ctx, a.Config, processors...)
-	for i, p := range processors {
-		entries[i].processor, entries[i].Component = p, &p.Component
-	}
-	return err
 }
 
 // refresh reads, summarizes and writes each entry, and does so again where another writer came first.

@@ -9,6 +9,7 @@ import (
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/parallel"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/store"
 )
 
@@ -51,7 +52,7 @@ func (a *Aggregator) Sweep(ctx context.Context) error {
 
 // summarizeAll summarizes every component into in. One that the store fails for is marked, and does not stop the rest.
 func (a *Aggregator) summarizeAll(ctx context.Context, in *alert.Input) error {
-	fleet, err := a.Store.Fleet(ctx, a.Config)
+	fleet, err := resolve.New(a.Config, a.Store).Fleet(ctx)
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func (a *Aggregator) summarizeAll(ctx context.Context, in *alert.Input) error {
 	return cmp.Or(err, ctx.Err())
 }
 
-func (a *Aggregator) sweepProcessors(ctx context.Context, fleet store.Fleet) []*entry {
+func (a *Aggregator) sweepProcessors(ctx context.Context, fleet resolve.Fleet) []*entry {
 	var entries []*entry
 	var ids []string
 	byID := map[string]*entry{}

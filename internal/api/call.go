@@ -12,7 +12,7 @@ import (
 	"sourcebacklog/internal/access"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
-	"sourcebacklog/internal/store"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/wire"
 )
 
@@ -99,39 +99,33 @@ func (c *call) resolve() error {
 		c.connector, c.component = conn, &conn.Component
 		return nil
 	}
-	if p := c.Config.Processor(c.id); p != nil && c.kind == config.Processors {
-		detailed, err := c.Store.Detailed(c.ctx, c.Config, p)
-		if err != nil {
-			return err
-		}
-		c.processor, c.component = detailed[0], &detailed[0].Component
-		if !p.Discovered {
-			return nil
-		}
-		if expected, err := c.expected(p); expected || err != nil {
+	if c.kind == config.Processors {
+		if found, err := c.resolveProcessor(); found || err != nil {
 			return err
 		}
 	}
 	return notFound("there is no %.200q among the %s", c.id, c.kind)
 }
 
-// expected reports whether a consumer that discovery would select is on its source's roster.
-// A fresh figure proves it, and saves reading the roster. Where the roster may be incomplete, absence proves nothing.
-func (c *call) expected(p *config.Processor) (bool, error) {
-	if s, err := c.summary(); err != nil || s.Failure == nil {
-		return true, err
-	}
-	doc, err := c.Store.Roster(c.ctx, c.Config.Sources[p.Source])
-	if err != nil {
+// resolveProcessor reports whether the path names a processor that is declared, or on its source's roster.
+func (c *call) resolveProcessor() (found bool, _ error) {
+	resolver := resolve.New(c.Config, c.Store)
+	p, err := resolver.Processor(c.ctx, c.id)
+	if p == nil {
 		return false, err
 	}
-	if doc.Value.Has(p.ListedAs) {
+	c.processor, c.component = p, &p.Component
+	if !p.Discovered {
 		return true, nil
 	}
-	if failure := store.RosterError(doc); failure != nil {
-		return false, noFigure(&backlog.Failure{Cause: failure.Cause, Reason: "source " + p.Source + ": " + failure.Reason})
+	if s, err := c.summary(); err != nil || s.Failure == nil { // a fresh figure proves it, and saves reading the roster
+		return true, err
 	}
-	return false, nil
+	listed, doubt, err := resolver.IsListed(c.ctx, p)
+	if doubt != nil {
+		return false, noFigure(&backlog.Failure{Cause: doubt.Cause, Reason: "source " + p.Source + ": " + doubt.Reason})
+	}
+	return listed, err
 }
 
 // reports refuses a component that reports no backlog.

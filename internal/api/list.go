@@ -8,6 +8,7 @@ import (
 	"sourcebacklog/internal/access"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/wire"
 )
 
@@ -58,7 +59,7 @@ func (c *call) list() (any, error) {
 		}
 		slices.SortFunc(rows, func(a, b row) int { return strings.Compare(a.ID, b.ID) })
 	} else {
-		fleet, err := c.Store.Fleet(c.ctx, c.Config)
+		fleet, err := resolve.New(c.Config, c.Store).Fleet(c.ctx)
 		if err != nil {
 			return nil, err
 		}

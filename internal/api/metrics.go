@@ -10,6 +10,7 @@ import (
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/prom"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/wire"
 )
@@ -39,7 +40,7 @@ func (c *call) metrics() (any, error) {
 	if q.err != nil {
 		return nil, q.err
 	}
-	fleet, err := c.Store.Fleet(c.ctx, c.Config)
+	fleet, err := resolve.New(c.Config, c.Store).Fleet(c.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func exportedSources(cfg *config.Config) (n int) {
 }
 
 // scraped returns the components that the caller asked for and may scrape, by id and without their summaries.
-func (c *call) scraped(fleet store.Fleet) map[string]prom.Component {
+func (c *call) scraped(fleet resolve.Fleet) map[string]prom.Component {
 	selected, components := c.selector(), map[string]prom.Component{}
 	include := func(comp prom.Component) {
 		if comp.Reports && selected(comp.ID, config.Scrape) {
@@ -140,7 +141,7 @@ func (s *scrape) addParts(comp prom.Component, packed store.Packed) error {
 }
 
 // addSources adds those that a scraped processor reads, or any of whose discovered processors the caller may scrape.
-func (s *scrape) addSources(fleet store.Fleet) error {
+func (s *scrape) addSources(fleet resolve.Fleet) error {
 	names := slices.Sorted(maps.Keys(s.Config.Sources))
 	totals, err := s.Store.SourceTotals(s.ctx, names)
 	for _, name := range names {

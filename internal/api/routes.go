@@ -22,17 +22,17 @@ type Route struct {
 func Routes() []Route {
 	const get, put, post, del = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete
 	routes := []Route{
-		{get, "/processors/{id}/backlog/topics", config.Write, config.Processors, inTurn(partReads, (*call).topics)},
+		{get, "/processors/{id}/backlog/topics", config.Write, config.Processors, limitConcurrency(partReads, (*call).topics)},
 		{get, "/processors/{id}/peek", config.Peek, config.Processors, (*call).peek},
 		{put, "/processors/{id}/nodes/{node}", config.Report, config.Processors, (*call).pushNode},
 		{del, "/processors/{id}/nodes/{node}", config.Report, config.Processors, (*call).deleteNode},
-		{get, "/connectors/{id}/queues", config.Write, config.Connectors, inTurn(partReads, (*call).queues)},
+		{get, "/connectors/{id}/queues", config.Write, config.Connectors, limitConcurrency(partReads, (*call).queues)},
 		{post, "/connectors/{id}/queues/{queue}/listing", config.Write, config.Connectors, (*call).listQueue},
 		{put, "/connectors/{id}/queues/{queue}/nodes/{node}", config.Report, config.Connectors, (*call).pushQueue},
 		{del, "/connectors/{id}/queues/{queue}/nodes/{node}", config.Report, config.Connectors, (*call).deleteNode},
-		{get, "/metrics", config.Scrape, "", inTurn(scrapes, (*call).metrics)},
-		{get, "/silences", "", "", inTurn(lists, (*call).listSilences)},
-		{post, "/silences", config.Mute, "", inTurn(lists, (*call).addSilence)},
+		{get, "/metrics", config.Scrape, "", limitConcurrency(scrapes, (*call).metrics)},
+		{get, "/silences", "", "", limitConcurrency(lists, (*call).listSilences)},
+		{post, "/silences", config.Mute, "", limitConcurrency(lists, (*call).addSilence)},
 		{del, "/silences/{silenceId}", config.Mute, "", (*call).endSilence},
 		{get, "/openapi.json", "", "", (*call).openAPI},
 	}
@@ -40,9 +40,9 @@ func Routes() []Route {
 		list := "/" + string(kind)
 		one := list + "/{id}"
 		routes = append(routes, []Route{
-			{get, list, config.Read, kind, inTurn(lists, (*call).list)},
+			{get, list, config.Read, kind, limitConcurrency(lists, (*call).list)},
 			{get, one + "/backlog", config.Write, kind, (*call).backlog},
-			{get, one + "/backlog/parts", config.Write, kind, inTurn(partReads, (*call).parts)},
+			{get, one + "/backlog/parts", config.Write, kind, limitConcurrency(partReads, (*call).parts)},
 			{get, one + "/backlog/history", config.Write, kind, (*call).history},
 			{post, one + "/backlog-requests", config.Write, kind, (*call).submitRequest},
 			{get, one + "/backlog-requests/{requestId}", config.Write, kind, (*call).getRequest},

@@ -9,6 +9,7 @@ import (
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/wire"
 )
@@ -103,7 +104,7 @@ type sourcedComponent struct {
 
 // visibleComponents returns those that fit ?component=, and that the caller may read or mute.
 func (c *call) visibleComponents() (visible []sourcedComponent, _ error) {
-	fleet, err := c.Store.Fleet(c.ctx, c.Config)
+	fleet, err := resolve.New(c.Config, c.Store).Fleet(c.ctx)
 	for _, p := range fleet.Processors {
 		visible = append(visible, sourcedComponent{&p.Component, p.Source})
 	}

@@ -118,7 +118,7 @@ func (s setup) resolveID(name string) (string, error) {
 		return "", usageError("no processor or connector has the id %q; did you mean %q?", name, near)
 	}
 	for source := range s.Sources {
-		if p := s.Discovered(source, name); p != nil && len(s.Sources) == 1 {
+		if p, _ := s.Discover(source, name, config.Details{}); p != nil && len(s.Sources) == 1 {
 			return p.ID, nil
 		}
 	}

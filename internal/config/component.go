@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,20 +13,17 @@ import (
 	"sourcebacklog/internal/backlog"
 )
 
-const (
-	// maxDiscoveredID keeps a discovered id within DynamoDB's sort key. A name of 255 bytes always fits.
-	maxDiscoveredID = 1000
-	// restSuffix marks the undeclared topics of a consumer whose declared ones have taken its usual id. No escaped name ends so.
-	restSuffix = "~rest"
-)
-
 // index holds the look-ups that Prepare derives.
 type index struct {
 	processors map[string]*Processor
 	connectors map[string]*Connector
 	parents    map[string][]*Connector
-	declared   map[[2]string][]TargetSpec // by the source, and the name under which it lists the consumer
-	discovered *sync.Map                  // nil without RememberDiscovered
+	// declared holds what processors measure of each consumer that discovery could list.
+	declared map[listedName][]TargetSpec
+	// describers is by the type of source that is described.
+	describers map[string][]*Source
+	// discovered is nil without RememberDiscovered.
+	discovered *sync.Map
 }
 
 // Prepare fills in defaults and derived fields, and returns c. It expects a valid configuration.
@@ -35,16 +31,26 @@ func (c *Config) Prepare() *Config {
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
 	c.StallAfter = cmp.Or(c.StallAfter, DefaultStallAfter)
 	c.Timezone = cmp.Or(c.Timezone, time.UTC)
-	c.index = index{map[string]*Processor{}, map[string]*Connector{}, map[string][]*Connector{}, map[[2]string][]TargetSpec{}, nil}
+	c.index = index{
+		processors: map[string]*Processor{},
+		connectors: map[string]*Connector{},
+		parents:    map[string][]*Connector{},
+		declared:   map[listedName][]TargetSpec{},
+		describers: map[string][]*Source{},
+	}
 	c.prepareReceivers()
-	for name, s := range c.Sources {
+	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
+		s := c.Sources[name]
 		s.prepare(name)
+		for _, sourceType := range s.Traits.Describes {
+			c.index.describers[sourceType] = append(c.index.describers[sourceType], s)
+		}
 	}
 	for _, p := range c.Processors {
 		c.prepareProcessor(p)
 		c.index.processors[p.ID] = p
 		if s := c.Sources[p.Source]; s != nil && s.Discover != nil {
-			key := [2]string{s.Name, s.Discover.Spec.NameOf(p.Target)}
+			key := listedName{s.Name, s.Discover.Spec.NameOf(p.Target)}
 			c.index.declared[key] = append(c.index.declared[key], p.Target)
 		}
 	}
@@ -201,79 +207,19 @@ func Hash(texts ...string) string {
 // would give that id to a consumer that it selects. It does not say whether the source has such a consumer.
 func (c *Config) CanHave(id string) bool { return c.Connector(id) != nil || c.Processor(id) != nil }
 
-// Processor returns the declared processor with that id, or else the one that discovery would give
-// it, whether or not the source lists it. It returns nil where there can be neither.
+// Processor returns the declared processor with that id, or else the one that discovery would give it, or nil.
+// The config alone says what a discovered one measures. Its name, labels and options also depend on
+// what a listing said of it, and come from package resolve.
 func (c *Config) Processor(id string) *Processor {
 	if p := c.index.processors[id]; p != nil {
 		return p
 	}
 	source, escaped, _ := strings.Cut(id, ".")
-	if p := c.Discovered(source, unescapeName(strings.TrimSuffix(escaped, restSuffix))); p != nil && p.ID == id {
+	name := unescapeName(strings.TrimSuffix(escaped, restSuffix))
+	if p, _ := c.Discover(source, name, Details{}); p != nil && p.ID == id {
 		return p
 	}
 	return nil
-}
-
-// Discovered returns the processor for a consumer that the source listed under name. It returns nil
-// if discovery does not select it, declared processors cover all of it, or it can have no id.
-func (c *Config) Discovered(source, name string) *Processor {
-	p, _ := c.Discover(source, name)
-	return p
-}
-
-// Discover is Discovered, with the reason if a consumer is selected and cannot be measured.
-func (c *Config) Discover(source, name string) (*Processor, error) {
-	return c.DiscoverDetailed(source, name, Details{})
-}
-
-// RememberDiscovered makes c build each discovered processor once. It forgets none, so it is for a single run.
-func (c *Config) RememberDiscovered() { c.index.discovered = &sync.Map{} }
-
-// DiscoverDetailed is Discover for a consumer of which a listing says more than its name.
-func (c *Config) DiscoverDetailed(source, name string, details Details) (*Processor, error) {
-	if c.index.discovered == nil || details.Name != "" || len(details.Labels)+len(details.Facts) > 0 {
-		return c.newDiscovered(source, name, details)
-	}
-	if p, ok := c.index.discovered.Load([2]string{source, name}); ok {
-		return p.(*Processor), nil
-	}
-	p, err := c.newDiscovered(source, name, details)
-	if err == nil {
-		c.index.discovered.Store([2]string{source, name}, p)
-	}
-	return p, err
-}
-
-func (c *Config) newDiscovered(source, name string, details Details) (*Processor, error) {
-	s := c.Sources[source]
-	if s == nil || s.Discover == nil || !s.Discover.Spec.Matches(name) {
-		return nil, nil
-	}
-	target := s.Discover.Spec.Target(name)
-	if declared := c.index.declared[[2]string{source, name}]; declared != nil {
-		if s.Traits.Narrow == nil || !s.Traits.Narrow(target, declared) {
-			return nil, nil
-		}
-	}
-	id := source + "." + escapeName(name)
-	switch {
-	case name == "":
-		return nil, errors.New("a consumer has an empty name: narrow discover to leave it out")
-	case len(id) > maxDiscoveredID:
-		return nil, fmt.Errorf("the name %.60q… is too long for an id: exclude it, or declare a processor for it", name)
-	case c.index.processors[id] != nil || c.index.connectors[id] != nil:
-		if c.index.declared[[2]string{source, name}] != nil {
-			id += restSuffix
-			break
-		}
-		return nil, fmt.Errorf("%q would get the id %s, which is declared for something else: exclude it, or change that id", name, id)
-	}
-	p := &Processor{Component: Component{ID: id, Name: name, Options: s.Discover.Options, Discovered: true, rulesOverride: true}, Source: source, Target: target}
-	p.ListedAs, p.Details, p.Name, p.Labels = name, details, cmp.Or(details.Name, name), p.Labels.with(details.Labels)
-	p.Traits = &s.Traits
-	p.Options = p.allowingOldData(p.Options, &Match{})
-	c.prepareProcessor(p)
-	return p, nil
 }
 
 // Connector returns the connector with that id, or nil.
@@ -315,13 +261,13 @@ func (conn *Connector) QueueProcessors() []*Processor {
 	return processors
 }
 
-// ProcessorOrQueue is Processor, and also finds the processor of a queue, which the API does not show as one.
-func (c *Config) ProcessorOrQueue(id string) *Processor {
+// QueueProcessor returns the queue's processor that has that id, or nil. The API does not show it as a processor.
+func (c *Config) QueueProcessor(id string) *Processor {
 	connector, queue, _ := strings.Cut(id, QueueSeparator)
 	if conn := c.Connector(connector); conn != nil && conn.Queue(queue) != nil {
 		return conn.Queue(queue).Processor
 	}
-	return c.Processor(id)
+	return nil
 }
 
 // Declared returns the ids of the declared processors and queues that are polled from a source.

@@ -119,7 +119,7 @@ func (c *Config) overlap(a, b *Source) string {
 			if other.Name == p.Source || other.Discover == nil {
 				continue
 			}
-			if twin := c.Discovered(other.Name, other.Discover.Spec.NameOf(p.Target)); twin != nil {
+			if twin, _ := c.Discover(other.Name, other.Discover.Spec.NameOf(p.Target), Details{}); twin != nil {
 				return p.ID + ", which is also " + twin.ID + ","
 			}
 		}

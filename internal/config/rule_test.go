@@ -67,7 +67,7 @@ func TestRulesApplyInOrderKeyByKeyOverDiscoverAndUnderAComponentsOwnOptions(t *t
 
 func TestRulesMatchOnTheLabelsThatASourceGives(t *testing.T) {
 	cfg := configtest.Parse(t, ruled)
-	p, err := cfg.DiscoverDetailed("main", "tagged", config.Details{Labels: config.Labels{"team": "payments"}})
+	p, err := cfg.Discover("main", "tagged", config.Details{Labels: config.Labels{"team": "payments"}})
 	if err != nil || p.Labels.String() != "env=prod,team=payments" || p.Runbook == "" || len(cfg.Processor("main.tagged").Labels) != 1 {
 		t.Errorf("got %+v, %v", p, err)
 	}

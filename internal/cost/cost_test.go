@@ -110,7 +110,7 @@ func (f *busyFleet) advance(t *testing.T, now time.Time) {
 // withMembers gives each group the five members that live consumers would, without running 2,500 of them.
 type withMembers struct {
 	source.Source
-	source.Discoverer
+	source.Lister
 	source.Measurer
 }
 
@@ -130,7 +130,7 @@ func openWithMembers(ctx context.Context, cfg *config.Source, env source.Env) (s
 	if err != nil {
 		return nil, err
 	}
-	return withMembers{s, s.(source.Discoverer), s.(source.Measurer)}, nil
+	return withMembers{s, s.(source.Lister), s.(source.Measurer)}, nil
 }
 
 func TestTheModelMatchesAMeteredRunWithinATenth(t *testing.T) {

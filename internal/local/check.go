@@ -15,6 +15,7 @@ import (
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/report"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/all"
 	"sourcebacklog/internal/store"
@@ -136,7 +137,7 @@ func (c *checker) count(done, total int) {
 func (c *checker) results(ctx context.Context) (wire.Check, error) {
 	var out wire.Check
 	if len(c.IDs) == 0 {
-		fleet, err := c.store.Fleet(ctx, c.Config)
+		fleet, err := resolve.New(c.Config, c.store).Fleet(ctx)
 		if err != nil {
 			return wire.Check{}, err
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/task"
@@ -75,14 +77,17 @@ func (r *taskRun) pending(ctx context.Context, ids []string) (pending []*job, co
 	var jobs []*job
 	var refs []store.Ref
 	var places []int
+	resolver := resolve.New(r.Config, r.Store)
 	for i, id := range ids {
-		if p := r.Config.ProcessorOrQueue(id); p != nil && p.Source == r.task.Source {
+		p, err := resolver.Processor(ctx, id)
+		if err != nil {
+			return nil, 0, err
+		}
+		p = cmp.Or(p, r.Config.QueueProcessor(id))
+		if p != nil && p.Source == r.task.Source {
 			ref := store.RefOf(p, "")
 			jobs, refs, places = append(jobs, &job{ref: ref, processor: p}), append(refs, ref), append(places, i)
 		}
-	}
-	if err := r.addDetails(ctx, jobs); err != nil {
-		return nil, 0, err
 	}
 	docs, err := r.Store.MeasurementsUpTo(ctx, maxPieceParts, refs)
 	if err != nil {
@@ -104,8 +109,8 @@ func (r *taskRun) pending(ctx context.Context, ids []string) (pending []*job, co
 // errAllFailed makes the client open a new session, where a source reports what may be its own trouble as each processor's.
 var errAllFailed = errors.New("every processor failed")
 
-// measure asks the source, and sets each job's attempt. After an error there are no attempts: the source was
-// not to be had in turn, or it found too many parts.
+// measure asks the source, and sets each job's attempt. After an error there are no attempts: another
+// instance held the lease, or the source found too many parts.
 func (r *taskRun) measure(ctx context.Context, jobs []*job, share float64) (started time.Time, notMeasured error) {
 	ctx, cancel := r.withDeadline(ctx, r.Timeout)
 	defer cancel()
@@ -120,7 +125,7 @@ func (r *taskRun) measure(ctx context.Context, jobs []*job, share float64) (star
 	started = r.now()
 	err := use(ctx, r.clients[r.task.Source], func(s source.Measurer) (err error) {
 		var results []source.Result
-		notMeasured = r.inTurn(ctx, r.task.Source, s, !r.task.Fresh, func(ctx context.Context) {
+		notMeasured = r.withLease(ctx, r.task.Source, s, !r.task.Fresh, func(ctx context.Context) {
 			started = r.now()
 			results, err = s.Measure(ctx, req)
 		})

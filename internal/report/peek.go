@@ -23,13 +23,13 @@ func (r *Reporter) Peek(ctx context.Context, id string, opts backlog.PeekOptions
 	}
 	ctx, cancel := r.withDeadline(ctx, r.Timeout)
 	defer cancel()
-	var noTurn error
+	var leaseErr error
 	failure := use(ctx, r.clients[p.Source], func(s source.Peeker) error {
-		noTurn = r.inTurn(ctx, p.Source, s, false, func(ctx context.Context) { messages, err = s.Peek(ctx, p, opts) })
+		leaseErr = r.withLease(ctx, p.Source, s, false, func(ctx context.Context) { messages, err = s.Peek(ctx, p, opts) })
 		_, failure := backlog.SplitPeekError(err) // neither one unread part nor a busy source is a reason to reconnect
 		return failure
 	})
-	failure = cmp.Or(noTurn, failure)
+	failure = cmp.Or(leaseErr, failure)
 	if failure != nil {
 		return nil, failure
 	}
@@ -42,7 +42,7 @@ func (r *Reporter) Peek(ctx context.Context, id string, opts backlog.PeekOptions
 
 // ListQueue lists the first items of the queue whose processor has that id. It stores nothing.
 func (r *Reporter) ListQueue(ctx context.Context, id string) (snapshot backlog.Snapshot, err error) {
-	p := r.Config.ProcessorOrQueue(id)
+	p := r.Config.QueueProcessor(id)
 	if p == nil || !p.CanListItems() {
 		return snapshot, fmt.Errorf("there is no queue %q whose items can be listed", id)
 	}

@@ -72,9 +72,9 @@ func (r *Reporter) planner() plan.Planner {
 	return plan.Planner{Config: r.Config, Store: r.Store, Now: r.Now, Log: r.Log}
 }
 
-// inTurn calls read, once no other instance is reading a source that is paced. ctx has a deadline, and half of the time may
+// withLease calls read, once no other instance is reading a source that is paced. ctx has a deadline, and half of the time may
 // go on waiting. Whatever is no poll then gets a third of the timeout at most, so that a poll's wait is always long enough.
-func (r *Reporter) inTurn(ctx context.Context, name string, client any, poll bool, read func(context.Context)) error {
+func (r *Reporter) withLease(ctx context.Context, name string, client any, poll bool, read func(context.Context)) error {
 	paced, ok := client.(source.Paced)
 	if !ok || !r.ManyInstances {
 		read(ctx)

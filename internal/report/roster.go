@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
@@ -18,128 +19,149 @@ import (
 
 // discover lists a source's consumers if that is due, updates its roster, and returns the ids that are expected.
 // A failed listing is recorded in the roster. The error is the store's.
-func (r *Reporter) discover(ctx context.Context, cfg *config.Source) ([]string, error) {
+func (r *Reporter) discover(ctx context.Context, cfg *config.Source) (ids []string, err error) {
 	doc, err := r.Store.Roster(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	var found *listing
 	if r.listingDue(cfg, doc.Value) {
-		found = r.list(ctx, cfg, doc.Value)
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-
-	var retired []string
-	var retireErr error
-	err = store.UpdateOne(ctx, r.Store, doc, func() bool {
-		prev := doc.Value
-		var displaced []string
-		doc.Value, displaced = r.nextRoster(cfg, cmp.Or(prev, &store.Roster{}), found)
-		retired, retireErr = r.retire(ctx, cfg, doc.Value)
-		retired = append(retired, displaced...)
-		return !reflect.DeepEqual(prev, doc.Value)
-	})
-	if failure := store.RosterError(doc); failure != nil {
-		r.Log.WarnContext(ctx, "discovery failed", "source", cfg.Name, "error", failure.Reason)
-	}
-	if err == nil && retired != nil {
-		err = r.Store.Forget(ctx, retired)
-		gone := plan.Sizes{}
-		for _, id := range retired {
-			gone[id] = 0
+		found := r.list(ctx, cfg, doc.Value)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
 		}
-		r.planner().RecordSizes(ctx, cfg.Name, gone)
+		err = r.updateRoster(ctx, doc, found)
 	}
-	var ids []string
-	for _, p := range doc.Value.Processors(r.Config, cfg.Name) {
-		ids = append(ids, p.ID)
+	roster := cmp.Or(doc.Value, &store.Roster{})
+	if roster.Failure != nil {
+		r.Log.WarnContext(ctx, "discovery failed", "source", cfg.Name, "error", roster.Failure.Reason)
 	}
-	return ids, errors.Join(err, retireErr)
+	for _, entry := range roster.Entries {
+		if p := r.selected(cfg, entry); p != nil {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids, err
 }
 
-// nextRoster takes a listing in, unless it is nil. Any listing adds what it has; only one that would have had a name counts against it.
-// At the limit, a new consumer displaces the one that has been gone for longest. It returns the ids of those.
-func (r *Reporter) nextRoster(cfg *config.Source, prev *store.Roster, found *listing) (_ *store.Roster, displaced []string) {
-	if found == nil {
-		next := *prev
-		next.Entries = slices.DeleteFunc(slices.Clone(prev.Entries), func(e store.RosterEntry) bool {
-			return e.MissedListings > 0 && r.Config.Discovered(cfg.Name, string(e.Name)) == nil
-		})
-		return &next, nil
-	}
-	next := &store.Roster{Identity: cfg.Spec.Identity(), Others: prev.Others, Notes: found.Notes}
-	if cfg.Traits.ListInterval != nil {
-		next.ListedAt, next.Selection = found.at, cfg.Traits.Selection()
-	}
-	if found.Others != nil {
-		next.Others = found.Others
-	}
-	added := maps.Clone(found.Consumers)
-	for _, entry := range prev.Entries {
-		name := string(entry.Name)
-		switch details, listed := found.Consumers[name]; {
-		case r.Config.Discovered(cfg.Name, name) == nil:
-			continue
-		case listed:
-			entry = store.RosterEntry{Name: entry.Name, Details: details}
-		case !found.covers(name):
-		case entry.MissedListings == 0:
-			entry.MissedListings, entry.VanishedAt = 1, r.now()
-		default:
-			entry.MissedListings = min(entry.MissedListings+1, backlog.RetireAfter)
-		}
-		delete(added, name)
-		next.Entries = append(next.Entries, entry)
-	}
+// selected returns an entry's processor, or nil if the config no longer selects it.
+func (r *Reporter) selected(cfg *config.Source, entry store.RosterEntry) *config.Processor {
+	p, _ := r.Config.Discover(cfg.Name, string(entry.Name), entry.Details)
+	return p
+}
 
-	var gone []int
-	for i, entry := range next.Entries {
-		if entry.MissedListings > 0 {
-			gone = append(gone, i)
+// updateRoster takes a listing in, and forgets what is stored of the consumers that it retires.
+func (r *Reporter) updateRoster(ctx context.Context, doc *store.Versioned[store.Roster], found *listing) error {
+	var retired []string
+	var readErr error
+	err := store.UpdateOne(ctx, r.Store, doc, func() bool {
+		prev := doc.Value
+		doc.Value, retired, readErr = r.nextRoster(ctx, cmp.Or(prev, &store.Roster{}), found)
+		return !reflect.DeepEqual(prev, doc.Value)
+	})
+	if err == nil && retired != nil {
+		err = r.Store.Forget(ctx, retired)
+		emptied := plan.Sizes{}
+		for _, id := range retired {
+			emptied[id] = 0
 		}
+		r.planner().RecordSizes(ctx, found.source.Name, emptied)
 	}
-	slices.SortStableFunc(gone, func(a, b int) int { return next.Entries[a].VanishedAt.Compare(next.Entries[b].VanishedAt) })
-	room := config.MaxProcessors - len(r.Config.Processors)
-	var refused error
-	for _, name := range slices.Sorted(maps.Keys(added)) {
-		p, err := r.Config.Discover(cfg.Name, name)
-		switch {
-		case err != nil:
-			refused = err
-		case p == nil:
-		case len(next.Entries) >= room && len(gone) > 0:
-			displaced = append(displaced, next.Entries[gone[0]].Processor(r.Config, cfg.Name).ID)
-			next.Entries[gone[0]], gone = store.RosterEntry{Name: []byte(name), Details: added[name]}, gone[1:]
-		case len(next.Entries) >= room:
-			refused = fmt.Errorf("there are more than %s processors, which is the limit: narrow discover", backlog.FormatCount(config.MaxProcessors))
-		default:
-			next.Entries = append(next.Entries, store.RosterEntry{Name: []byte(name), Details: added[name]})
-		}
-	}
-	slices.SortFunc(next.Entries, func(a, b store.RosterEntry) int { return bytes.Compare(a.Name, b.Name) })
+	return errors.Join(err, readErr)
+}
 
-	if err := cmp.Or(found.err, refused); err != nil {
-		next.Failure = &backlog.Failure{Cause: backlog.Failed, Reason: err.Error(), Since: r.now()}
+// nextRoster returns the roster that follows from a listing, and the ids that have left it.
+// After an error, which is the store's, the roster is still good, but nothing has left it.
+func (r *Reporter) nextRoster(ctx context.Context, prev *store.Roster, found *listing) (_ *store.Roster, retired []string, err error) {
+	entries := r.carryOver(prev.Entries, found)
+	newcomers, refused := r.newcomers(entries, found)
+	gone, err := r.provenGone(ctx, entries, found)
+
+	limit := config.MaxProcessors - len(r.Config.Processors)
+	excess := len(entries) + len(newcomers) - limit
+	leaving := map[string]bool{}
+	for _, g := range toRetire(gone, min(excess, len(newcomers))) {
+		leaving[g.name] = true
+		retired = append(retired, g.id)
+	}
+	entries = slices.DeleteFunc(entries, func(e store.RosterEntry) bool { return leaving[string(e.Name)] })
+	if room := max(0, limit-len(entries)); len(newcomers) > room {
+		newcomers = newcomers[:room]
+		refused = fmt.Errorf("there are more than %s processors, which is the limit: narrow discover", backlog.FormatCount(config.MaxProcessors))
+	}
+	entries = append(entries, newcomers...)
+	slices.SortFunc(entries, func(a, b store.RosterEntry) int { return bytes.Compare(a.Name, b.Name) })
+
+	next := &store.Roster{Identity: found.source.Spec.Identity(), Entries: entries, Others: found.Others, Notes: found.Notes}
+	if found.Others == nil {
+		next.Others = prev.Others
+	}
+	if traits := found.source.Traits; traits.ListInterval != nil {
+		next.ListedAt, next.Selection = found.at, traits.Selection()
+	}
+	if failure := cmp.Or(found.err, refused); failure != nil {
+		next.Failure = &backlog.Failure{Cause: backlog.Failed, Reason: failure.Error(), Since: r.now()}
 		if prev.Failure != nil {
 			next.Failure.Since = prev.Failure.Since
 		}
 	}
-	return next, displaced
+	return next, retired, err
 }
 
-// retire removes the entries that repeated listings have lacked, and returns their ids.
-// One that can still be measured stays, since some brokers list only the groups that are running. A Lister has
-// left such a one out on purpose, as when it has lost a tag.
-// One that vanished with data waiting stays until forgetAfter has passed.
-func (r *Reporter) retire(ctx context.Context, cfg *config.Source, roster *store.Roster) (retired []string, err error) {
+// carryOver returns the entries that the config still selects. Only a listing that would have had a name counts against it.
+func (r *Reporter) carryOver(prev []store.RosterEntry, found *listing) (entries []store.RosterEntry) {
+	for _, entry := range prev {
+		if r.selected(found.source, entry) == nil {
+			continue
+		}
+		if details, listed := found.Consumers[string(entry.Name)]; listed {
+			entry = store.RosterEntry{Name: entry.Name, Details: details}
+		} else if found.covers(string(entry.Name)) {
+			if entry.MissedListings == 0 {
+				entry.VanishedAt = r.now()
+			}
+			entry.MissedListings = min(entry.MissedListings+1, backlog.RetireAfter)
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// newcomers returns, in order of name, the listed consumers that the config selects and the entries lack.
+// It also says why, if one of them can have no id.
+func (r *Reporter) newcomers(entries []store.RosterEntry, found *listing) (added []store.RosterEntry, refused error) {
+	unknown := maps.Clone(found.Consumers)
+	for _, entry := range entries {
+		delete(unknown, string(entry.Name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(unknown)) {
+		p, err := r.Config.Discover(found.source.Name, name, unknown[name])
+		if err != nil {
+			refused = err
+		} else if p != nil {
+			added = append(added, store.RosterEntry{Name: []byte(name), Details: unknown[name]})
+		}
+	}
+	return added, refused
+}
+
+// goneConsumer is one that its source has said is gone.
+type goneConsumer struct {
+	name, id   string
+	vanishedAt time.Time
+	// lingers says that it left data waiting, and that its forgetAfter has not passed.
+	lingers bool
+}
+
+// provenGone returns the entries that repeated complete listings have lacked, this one among them.
+// Where a listing is no proof, their last measurement must also have found no such consumer.
+func (r *Reporter) provenGone(ctx context.Context, entries []store.RosterEntry, found *listing) (gone []goneConsumer, _ error) {
+	var unlisted []store.RosterEntry
+	var processors []*config.Processor
 	var refs []store.Ref
-	var gone []*config.Processor
-	for _, entry := range roster.Entries {
-		if entry.MissedListings >= backlog.RetireAfter {
-			p := entry.Processor(r.Config, cfg.Name)
-			refs, gone = append(refs, store.Ref{Component: p.ID}), append(gone, p)
+	for _, entry := range entries {
+		if entry.MissedListings >= backlog.RetireAfter && found.covers(string(entry.Name)) {
+			p := r.selected(found.source, entry)
+			unlisted, processors, refs = append(unlisted, entry), append(processors, p), append(refs, store.Ref{Component: p.ID})
 		}
 	}
 	if refs == nil {
@@ -149,24 +171,35 @@ func (r *Reporter) retire(ctx context.Context, cfg *config.Source, roster *store
 	if err != nil {
 		return nil, err
 	}
-	i := -1
-	roster.Entries = slices.DeleteFunc(roster.Entries, func(entry store.RosterEntry) bool {
-		if entry.MissedListings < backlog.RetireAfter {
-			return false
+	for i, entry := range unlisted {
+		m, p := docs[i].Value, processors[i]
+		failed := m != nil && m.Failure != nil
+		notFound := failed && m.Failure.Cause == backlog.NotFound
+		unreadable := docs[i].Err != nil // it may have left data, and the next poll replaces the item
+		if unreadable || !notFound && !found.source.Traits.ListingIsProof {
+			continue
 		}
-		i++
-		m := docs[i].Value
-		switch {
-		case m == nil:
-		case m.Failure == nil:
-			if !cfg.Traits.ListingIsProof {
-				return false
-			}
-		case m.LeftWaiting() && min(r.now().Sub(entry.VanishedAt), r.now().Sub(m.Failure.Since)) < gone[i].ForgetAfter:
-			return false
+		g := goneConsumer{name: string(entry.Name), id: p.ID, vanishedAt: entry.VanishedAt}
+		if failed && m.LeftWaiting() {
+			goneFor := min(r.now().Sub(entry.VanishedAt), r.now().Sub(m.Failure.Since))
+			g.lingers = goneFor < p.ForgetAfter
 		}
-		retired = append(retired, gone[i].ID)
-		return true
-	})
-	return retired, nil
+		gone = append(gone, g)
+	}
+	return gone, nil
+}
+
+// toRetire returns those that do not linger. If that frees fewer places than are wanted, it adds those that have lingered longest.
+func toRetire(gone []goneConsumer, placesWanted int) (retired []goneConsumer) {
+	var lingering []goneConsumer
+	for _, g := range gone {
+		if g.lingers {
+			lingering = append(lingering, g)
+		} else {
+			retired = append(retired, g)
+		}
+	}
+	slices.SortStableFunc(lingering, func(a, b goneConsumer) int { return a.vanishedAt.Compare(b.vanishedAt) })
+	lacking := max(0, placesWanted-len(retired))
+	return append(retired, lingering[:min(lacking, len(lingering))]...)
 }

@@ -128,15 +128,7 @@ type Result struct {
 	Group *backlog.Group
 }
 
-// Discoverer is a source that can list its consumers.
-type Discoverer interface {
-	// Discover returns names that the source's config.DiscoverSpec understands; the caller filters them.
-	// A listing that may be incomplete returns what it has, and an error.
-	Discover(ctx context.Context) ([]string, error)
-}
-
-// Lister is in place of Discoverer, for a source that says more of a consumer than its name,
-// and is listed less often than it is polled.
+// Lister is a source that can list its consumers. Its config.Traits say how often it is asked, and what a listing proves.
 type Lister interface {
 	// List is given what the last listing said of each consumer, to keep where a detail cannot be read now.
 	// A listing that may be incomplete returns what it has, and an error.
@@ -145,7 +137,7 @@ type Lister interface {
 
 // Listing is what a Lister found.
 type Listing struct {
-	// Consumers is by the names that the source's config.DiscoverSpec understands.
+	// Consumers is by the names that the source's config.DiscoverSpec understands. The caller filters them.
 	Consumers map[string]config.Details
 	// Complete, beside an error, reports whether that name would have been listed all the same. Nil means that none would.
 	Complete func(name string) bool
@@ -153,6 +145,15 @@ type Listing struct {
 	Others map[string]config.Details
 	// Notes name what was found and cannot be measured, and what to do about it.
 	Notes []string
+}
+
+// ListingOf returns a listing that says nothing of its consumers but their names, which may repeat.
+func ListingOf(names []string) Listing {
+	consumers := make(map[string]config.Details, len(names))
+	for _, name := range names {
+		consumers[name] = config.Details{}
+	}
+	return Listing{Consumers: consumers}
 }
 
 // Peeker is a source that can show what waits.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"sourcebacklog/internal/backlog"
@@ -18,18 +17,19 @@ type Roster struct {
 	// Entries are in order of name.
 	Entries []RosterEntry `json:"entries"`
 
-	// The rest is set only for a source.Lister: when it was last listed and under which selection, and what else it found.
-	ListedAt  time.Time                 `json:"listedAt,omitzero"`
-	Selection string                    `json:"selection,omitempty"`
-	Others    map[string]config.Details `json:"others,omitempty"`
-	Notes     []string                  `json:"notes,omitempty"`
+	// ListedAt and Selection are set only for a source that is not listed on every poll. See config.Traits.ListInterval.
+	ListedAt  time.Time `json:"listedAt,omitzero"`
+	Selection string    `json:"selection,omitempty"`
+	// Others and Notes are those of the source.Listing.
+	Others map[string]config.Details `json:"others,omitempty"`
+	Notes  []string                  `json:"notes,omitempty"`
 }
 
 // RosterEntry is one consumer. Its name is kept as bytes, since it need not be UTF-8.
 type RosterEntry struct {
 	Name    []byte         `json:"name"`
 	Details config.Details `json:"details,omitzero"`
-	// MissedListings counts the error-free listings in a row that have lacked it, up to backlog.RetireAfter.
+	// MissedListings counts the complete listings in a row that have lacked it, up to backlog.RetireAfter.
 	MissedListings int       `json:"unlisted,omitempty"`
 	VanishedAt     time.Time `json:"vanishedAt,omitzero"`
 }
@@ -44,40 +44,4 @@ func (s *Store) Roster(ctx context.Context, source *config.Source) (*Versioned[R
 		doc.Value = nil
 	}
 	return doc, nil
-}
-
-// RosterError says why a roster cannot be taken as whole, or returns nil if it can.
-func RosterError(doc *Versioned[Roster]) *backlog.Failure {
-	switch {
-	case doc.Err != nil:
-		return &backlog.Failure{Cause: backlog.Failed, Reason: doc.Err.Error()}
-	case doc.Value == nil:
-		return &backlog.Failure{Cause: backlog.NotMeasured, Reason: "its consumers have not been listed yet"}
-	}
-	return doc.Value.Failure
-}
-
-// Has reports whether the roster, which may be nil, expects the consumer of that name.
-func (r *Roster) Has(name string) bool {
-	return r != nil && slices.ContainsFunc(r.Entries, func(e RosterEntry) bool { return string(e.Name) == name })
-}
-
-// Processors returns those on the roster that discovery still selects. The roster may be nil.
-func (r *Roster) Processors(cfg *config.Config, source string) []*config.Processor {
-	if r == nil {
-		return nil
-	}
-	var processors []*config.Processor
-	for _, entry := range r.Entries {
-		if p := entry.Processor(cfg, source); p != nil {
-			processors = append(processors, p)
-		}
-	}
-	return processors
-}
-
-// Processor returns the entry's, or nil if discovery no longer selects it.
-func (e RosterEntry) Processor(cfg *config.Config, source string) *config.Processor {
-	p, _ := cfg.DiscoverDetailed(source, string(e.Name), e.Details)
-	return p
 }

@@ -2,6 +2,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,7 +42,7 @@ func (t Task) Size() int { return len(t.Processors) }
 func (t Task) HashConfig(cfg *config.Config) string {
 	hashes := make([]string, 0, t.Size())
 	for _, id := range t.Processors {
-		if p := cfg.ProcessorOrQueue(id); p != nil && p.Source == t.Source {
+		if p := cmp.Or(cfg.Processor(id), cfg.QueueProcessor(id)); p != nil && p.Source == t.Source {
 			hashes = append(hashes, p.ConfigHash)
 		}
 	}

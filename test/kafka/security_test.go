@@ -143,7 +143,7 @@ func (s *security) everyMechanism(l *kafkacases.Fixture) {
 	} {
 		poller := l.Poller(spec)
 		await(l, poller, threeWaiting)
-		if names, err := poller.Source.Discover(l.T.Context()); err != nil || len(names) != 1 || names[0] != l.Name {
+		if names, err := sourcetest.Listed(l.T, poller.Source); err != nil || len(names) != 1 || names[0] != l.Name {
 			l.T.Errorf("discovery gave %v, %v", names, err)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"sourcebacklog/internal/source/pulsar"
 	"sourcebacklog/internal/source/pulsar/pulsarconfig"
 	"sourcebacklog/test/support/servers"
+	"sourcebacklog/test/support/sourcetest"
 )
 
 func testProgress(t *testing.T, broker *servers.Pulsar) {
@@ -140,7 +141,7 @@ func testDiscovery(t *testing.T, broker *servers.Pulsar) {
 		t.Fatal(err)
 	}
 	defer opened.Close()
-	names, err := opened.(*pulsar.Source).Discover(t.Context())
+	names, err := sourcetest.Listed(t, opened)
 	if want := []string{"plain/one", "plain/team/two", "wide/three"}; err != nil || !slices.Equal(names, want) {
 		t.Errorf("got %q and %v, want %q", names, err, want)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/wire"
 	"sourcebacklog/test/support/accounttest"
 	fake "sourcebacklog/test/support/fake/aws"
@@ -223,7 +224,7 @@ func TestALargeAccountIsPagedBatchedAndWithinEveryLimit(t *testing.T) {
 		}
 		time.Sleep(fake.MetricDelay)
 		w.Work(w.Plan())
-		fleet, err := w.Store.Fleet(t.Context(), w.Config)
+		fleet, err := resolve.New(w.Config, w.Store).Fleet(t.Context())
 		w.Must(err)
 		for _, p := range fleet.Processors {
 			if s := w.Stored(p.ID); s.Failure != nil {

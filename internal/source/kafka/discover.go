@@ -9,15 +9,17 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/parallel"
+	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/kafka/kafkaconfig"
 )
 
-// Discover lists the groups that consume something which no declared processor measures.
-func (s *Source) Discover(ctx context.Context) ([]string, error) {
+// List implements source.Lister. It lists the groups that consume something which no declared processor measures.
+func (s *Source) List(ctx context.Context, _ map[string]config.Details) (source.Listing, error) {
 	sess, err := s.newSession(ctx)
 	if err != nil {
-		return nil, err
+		return source.Listing{}, err
 	}
 	listed, failures := parallel.Collect(slices.Sorted(maps.Keys(sess.addresses)), len(sess.addresses), func(broker int32) ([]kmsg.ListGroupsResponseGroup, error) {
 		resp, errs := call[*kmsg.ListGroupsResponse](ctx, sess, broker, kmsg.NewPtrListGroupsRequest())
@@ -44,8 +46,7 @@ func (s *Source) Discover(ctx context.Context) ([]string, error) {
 			names = append(names, g.name)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return source.ListingOf(names), err
 }
 
 // partlyDeclared returns what is left to discover of each group for which only some topics or partitions are declared.
@@ -56,7 +57,7 @@ func (s *Source) partlyDeclared() map[string]*kafkaconfig.Target {
 	}
 	for _, p := range s.env.Config.Processors {
 		if declared, ok := p.Target.(*kafkaconfig.Target); ok && p.Source == s.name {
-			if discovered := s.env.Config.Discovered(s.name, declared.Group); discovered != nil {
+			if discovered, _ := s.env.Config.Discover(s.name, declared.Group, config.Details{}); discovered != nil {
 				rest[declared.Group] = discovered.Target.(*kafkaconfig.Target)
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	fake "sourcebacklog/test/support/fake/kafka"
 	"sourcebacklog/test/support/kafkacases"
 	"sourcebacklog/test/support/servers"
+	"sourcebacklog/test/support/sourcetest"
 )
 
 const fiveWaiting = "EXACT 5 records 50 bytes counted lag=5"
@@ -83,7 +84,7 @@ func TestDeadBrokerFailsOnlyItsPartitionsAndIsCounted(t *testing.T) {
 			}
 		}
 	}
-	_, err := warm.Source.Discover(t.Context())
+	_, err := sourcetest.Listed(t, warm.Source)
 	l.WantText(err, "listing groups", fmt.Sprint("broker ", broker))
 }
 

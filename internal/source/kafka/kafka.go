@@ -46,7 +46,7 @@ type Source struct {
 
 var _ interface {
 	source.Measurer
-	source.Discoverer
+	source.Lister
 	source.Peeker
 } = (*Source)(nil)
 

@@ -61,7 +61,7 @@ func TestDiscoverLeavesOutGroupsThatDoNotConsume(t *testing.T) {
 			}
 		}
 	})
-	names, err := l.Poller(l.Spec()).Source.Discover(t.Context())
+	names, err := sourcetest.Listed(t, l.Poller(l.Spec()).Source)
 	if err != nil || !slices.Equal(names, []string{"flink", "orders"}) {
 		t.Errorf("got %v, %v", names, err)
 	}
@@ -77,7 +77,7 @@ func pollFleet(t *testing.T, fleet fake.Fleet, budget config.Size) fake.Traffic 
 		targets = append(targets, kafkaconfig.Target{Group: fleet.Group(i)})
 	}
 	poller := l.Poller(l.Budget(budget), targets...)
-	if names, err := poller.Source.Discover(t.Context()); err != nil || len(names) != fleet.Groups {
+	if names, err := sourcetest.Listed(t, poller.Source); err != nil || len(names) != fleet.Groups {
 		t.Fatalf("discovered %d groups: %v", len(names), err)
 	}
 	for i, result := range poller.Results() {

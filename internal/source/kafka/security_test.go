@@ -42,7 +42,7 @@ func discover(t *testing.T, cluster *kfake.Cluster, spec kafkaconfig.Source) err
 		return err
 	}
 	defer opened.Close()
-	_, err = opened.(*kafka.Source).Discover(t.Context())
+	_, err = sourcetest.Listed(t, opened)
 	return err
 }
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/nifi/nificonfig"
 )
@@ -51,31 +51,31 @@ type connectorsReply struct {
 
 func (*connectorsReply) valid() bool { return true } // NiFi has answered for its processors just before
 
-// Discover implements source.Discoverer. It lists the processors and connectors that report a backlog, with GETs only.
-func (c *Client) Discover(ctx context.Context) (names []string, err error) {
+// List implements source.Lister. It lists the processors and connectors that report a backlog, with GETs only.
+func (c *Client) List(ctx context.Context, _ map[string]config.Details) (source.Listing, error) {
 	var flow groupStatusReply
 	if err := c.do(ctx, call{http.MethodGet, "/flow/process-groups/root/status?recursive=true", viewUI}, &flow); err != nil {
-		return nil, fmt.Errorf("listing NiFi's processors: %w", err)
+		return source.Listing{}, fmt.Errorf("listing NiFi's processors: %w", err)
 	}
+	var names []string
 	for _, p := range flow.ProcessGroupStatus.AggregateSnapshot.processors() {
 		switch reports, err := c.typeReports(ctx, p); {
 		case reports:
 			names = append(names, p.ID)
 		case err != nil && !errors.Is(err, source.ErrNotFound): // a processor may be deleted at any time
-			return names, fmt.Errorf("NiFi processor %s: %w", p.ID, err)
+			return source.ListingOf(names), fmt.Errorf("NiFi processor %s: %w", p.ID, err)
 		}
 	}
 	var out connectorsReply
 	if err := c.do(ctx, call{http.MethodGet, "/flow/connectors", viewUI}, &out); err != nil && !errors.Is(err, source.ErrNotFound) {
-		return names, fmt.Errorf("listing NiFi's connectors: %w", err)
+		return source.ListingOf(names), fmt.Errorf("listing NiFi's connectors: %w", err)
 	}
 	for _, connector := range out.Connectors {
 		if connector.Component.SupportsBacklogReporting {
 			names = append(names, (&nificonfig.Target{Connector: connector.ID}).Identity())
 		}
 	}
-	slices.Sort(names)
-	return names, nil
+	return source.ListingOf(names), nil
 }
 
 // typeReports asks after one processor of each type, once.

@@ -137,7 +137,7 @@ func TestARotatedTokenIsPickedUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"Bearer old", "Bearer new"} {
-		_, _ = s.Discover(t.Context())
+		_, _ = sourcetest.Listed(t, s)
 		if sent.Load() != want {
 			t.Errorf("sent %q, want %q", sent.Load(), want)
 		}

@@ -7,28 +7,28 @@ import (
 	"slices"
 	"strings"
 
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/parallel"
 	"sourcebacklog/internal/source"
 )
 
-// Discover implements source.Discoverer. It lists the durable subscriptions of the namespace as
+// List implements source.Lister. It lists the durable subscriptions of the namespace as
 // "topic/subscription". Readers come and go, and Pulsar's own topics and cursors are no consumers.
-func (s *Source) Discover(ctx context.Context) ([]string, error) {
+func (s *Source) List(ctx context.Context, _ map[string]config.Details) (source.Listing, error) {
 	if s.discover == nil {
-		return nil, errors.New("the source has no discover block")
+		return source.Listing{}, errors.New("the source has no discover block")
 	}
 	topics, err := s.admin.topics(ctx, s.discover.Namespace)
 	if err != nil {
-		return nil, err
+		return source.Listing{}, err
 	}
 	topics = slices.DeleteFunc(topics, func(t topic) bool { return systemName(t.name) || !s.discover.TakesTopic(t.name) })
 	names, failures := parallel.Collect(topics, parallelism, func(t topic) ([]string, error) { return s.admin.subscriptions(ctx, t) })
 	failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, source.ErrNotFound) }) // a topic may be deleted at any time
-	slices.Sort(names)
 	if len(failures) > 0 {
 		err = fmt.Errorf("%d of %d topics could not be listed: %w", len(failures), len(topics), failures[0])
 	}
-	return slices.Compact(names), err
+	return source.ListingOf(names), err
 }
 
 func systemName(name string) bool { return strings.HasPrefix(name, "__") }

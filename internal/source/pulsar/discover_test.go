@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/test/support/sourcetest"
 )
 
 func TestDiscoveryListsDurableSubscriptionsOncePerTopic(t *testing.T) {
@@ -14,7 +15,7 @@ func TestDiscoveryListsDurableSubscriptionsOncePerTopic(t *testing.T) {
 	r.Create("lone-partition-0", 0, "s")
 	r.Create("__change_events", 0, "s")
 	r.edit("stats", func(reply object) { reply["subscriptions"].(object)["reader-1"] = object{"isDurable": false} })
-	names, err := r.open().Discover(t.Context())
+	names, err := sourcetest.Listed(t, r.open())
 	if want := []string{"lone-partition-0/s", "t/s", "wide/a", "wide/b"}; err != nil || !slices.Equal(names, want) {
 		t.Errorf("got %q and %v, want %q", names, err, want)
 	}
@@ -28,7 +29,7 @@ func TestDiscoveryAsksOnlyAboutTopicsThatItCouldTake(t *testing.T) {
 	r.Create("other", 0, "s")
 	s := r.open()
 	s.discover.Topics, _ = config.NewPattern("t")
-	if names, err := s.Discover(t.Context()); err != nil || !slices.Equal(names, []string{"t/s"}) || len(r.sent("other")) > 0 {
+	if names, err := sourcetest.Listed(t, s); err != nil || !slices.Equal(names, []string{"t/s"}) || len(r.sent("other")) > 0 {
 		t.Errorf("got %q and %v, after %q", names, err, r.sent(""))
 	}
 }
@@ -41,7 +42,7 @@ func TestAnIncompleteListingIsAnErrorWithWhatWasFound(t *testing.T) {
 		r := newFixture(t)
 		r.Create("wide", 2, "s")
 		breakIt(r)
-		names, err := r.open().Discover(t.Context())
+		names, err := sourcetest.Listed(t, r.open())
 		if err == nil || !strings.Contains(err.Error(), cause) || !slices.Equal(names, []string{"t/s"}) {
 			t.Errorf("%s: got %q and %v", cause, names, err)
 		}

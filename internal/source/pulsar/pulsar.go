@@ -27,9 +27,9 @@ type Source struct {
 }
 
 var (
-	_ source.Measurer   = (*Source)(nil)
-	_ source.Discoverer = (*Source)(nil)
-	_ source.Peeker     = (*Source)(nil)
+	_ source.Measurer = (*Source)(nil)
+	_ source.Lister   = (*Source)(nil)
+	_ source.Peeker   = (*Source)(nil)
 )
 
 // Open implements source.Open. It sends no request.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/resolve"
 	"sourcebacklog/internal/source/all"
 	fake "sourcebacklog/test/support/fake/aws"
 	dynamofake "sourcebacklog/test/support/fake/dynamo"
@@ -91,7 +92,7 @@ func benchmark(b *testing.B, behindEvery int) {
 }
 
 func verify(b *testing.B, r *harness.Harness, wantBehind int) {
-	fleet, err := r.Store.Fleet(b.Context(), r.Config)
+	fleet, err := resolve.New(r.Config, r.Store).Fleet(b.Context())
 	r.Must(err)
 	r.DB.Before = nil
 	var behind, caughtUp int

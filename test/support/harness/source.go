@@ -87,11 +87,12 @@ func (c *client) reach() error {
 	return c.Down
 }
 
-func (c *client) Discover(context.Context) ([]string, error) {
+func (c *client) List(context.Context, map[string]config.Details) (source.Listing, error) {
 	if err := c.reach(); err != nil {
-		return nil, err
+		return source.Listing{}, err
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Groups)), func(name string) bool { return c.Unlisted[name] }), c.ListErr
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(c.Groups)), func(name string) bool { return c.Unlisted[name] })
+	return source.ListingOf(names), c.ListErr
 }
 
 func (c *client) Measure(ctx context.Context, req source.Request) ([]source.Result, error) {

@@ -16,6 +16,7 @@ import (
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/kafka/kafkaconfig"
 	"sourcebacklog/test/support/servers"
+	"sourcebacklog/test/support/sourcetest"
 )
 
 // Groups are the cases about kinds of group, and their members.
@@ -86,7 +87,7 @@ func liveGroup(l *Fixture, protocol string, options ...kgo.Opt) {
 // wantDiscovered also checks with the cluster that the group is of the type that the test means it to be.
 func (l *Fixture) wantDiscovered(p *Poller, groupType string) {
 	l.T.Helper()
-	names, err := p.Source.Discover(l.T.Context())
+	names, err := sourcetest.Listed(l.T, p.Source)
 	if err != nil || !slices.Contains(names, l.Name) {
 		l.T.Errorf("discovery gave %v, %v", names, err)
 	}

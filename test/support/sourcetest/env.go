@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -69,4 +71,10 @@ func WantError(t testing.TB, err error, texts ...string) {
 	if strings.Contains(err.Error(), SecretValue) {
 		t.Errorf("the error holds the secret: %v", err)
 	}
+}
+
+// Listed returns the names of the consumers that a source lists, in order.
+func Listed(t *testing.T, s source.Source) ([]string, error) {
+	listing, err := s.(source.Lister).List(t.Context(), nil)
+	return slices.Sorted(maps.Keys(listing.Consumers)), err
 }

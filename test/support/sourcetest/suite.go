@@ -215,11 +215,6 @@ func measuringDisturbsNothing(p *poller) {
 	before := p.subject.State(p.t)
 	p.pollUntilExact()
 	p.measure(p.t.Context(), Present, Missing)
-	if discoverer, ok := p.source.(source.Discoverer); ok && p.sourceConfig().Discover != nil {
-		if _, err := discoverer.Discover(p.t.Context()); err != nil {
-			p.t.Errorf("discovering: %v", err)
-		}
-	}
 	if lister, ok := p.source.(source.Lister); ok && p.sourceConfig().Discover != nil {
 		if _, err := lister.List(p.t.Context(), nil); err != nil {
 			p.t.Errorf("listing: %v", err)

@@ -36,7 +36,7 @@ func TestEveryListedNameLeadsBackToItsTarget(t *testing.T) {
 		"sqs.jobs.fifo": true, "lambda.f:live.kinesis.a.kinesis.b": true, "lambda.f.dynamodb.a.b": true, "kcl.my:app.a.b": true,
 		"": false, "sqs.": false, "jobs": false, "lambda.f": false, "kcl.app": false, "sqs.a/b": false,
 	} {
-		p := cfg.Discovered("a", name)
+		p, _ := cfg.Discover("a", name, config.Details{})
 		if (p != nil) != valid || valid && (p.Target.Identity() != name || cfg.Processor(p.ID) == nil) {
 			t.Errorf("%q gave %+v", name, p)
 		}

@@ -81,11 +81,11 @@ func TestKafkaConfigHashChangesOnlyWithWhatIsMeasured(t *testing.T) {
 func TestKafkaDiscoveryFiltersGroupsAndPassesOnItsOptions(t *testing.T) {
 	cfg, _ := mustParseKafka(t, `brokers: [b], discover: {groups: "app-.*", exclude: ".*-test", offsetReset: latest}`, "group: app-declared")
 	for _, group := range []string{"other", "app-test", "app-declared"} {
-		if cfg.Discovered("main", group) != nil {
+		if p, _ := cfg.Discover("main", group, config.Details{}); p != nil {
 			t.Errorf("%s was discovered", group)
 		}
 	}
-	if target := cfg.Discovered("main", "app-1").Target.(*kafkaconfig.Target); target.Group != "app-1" || target.OffsetReset != kafkaconfig.ResetLatest {
+	if target := cfg.Processor("main.app-1").Target.(*kafkaconfig.Target); target.Group != "app-1" || target.OffsetReset != kafkaconfig.ResetLatest {
 		t.Errorf("got %+v", target)
 	}
 }

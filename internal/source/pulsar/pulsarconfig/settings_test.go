@@ -88,7 +88,8 @@ func TestPulsarDiscoverySelectsByTopicAndSubscription(t *testing.T) {
 		"orders/s": true, "t/s/2": true, "orders/secret": true,
 		"t/s": false, "other/s": false, "orders/x": false, "orders/scratch": false, "t/secret": false, "orders": false,
 	} {
-		if got := cfg.Discovered("events", name) != nil; got != want {
+		p, _ := cfg.Discover("events", name, config.Details{})
+		if got := p != nil; got != want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
