@@ -7,7 +7,6 @@ import (
 	"crypto/sha1"
 	"crypto/x509"
 	"encoding/asn1"
-	"errors"
 
 	"github.com/youmark/pkcs8"
 	"golang.org/x/text/encoding/unicode"
@@ -15,11 +14,12 @@ import (
 
 var oidPBESHA13DES = asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 12, 1, 3}
 
-const maxIterations = 10_000_000
-
 // decryptKey opens an encrypted PKCS#8 key. The library reads PBES2, OpenSSL's default. Kafka on Java 17 cannot,
 // so its users' keys have PBE-SHA1-3DES, which the library lacks.
 func decryptKey(der []byte, password string) (any, error) {
+	if isTooCostly(der, 0) {
+		return nil, errTooCostly
+	}
 	var key struct {
 		Algorithm struct {
 			ID         asn1.ObjectIdentifier
@@ -34,8 +34,8 @@ func decryptKey(der []byte, password string) (any, error) {
 		return pkcs8.ParsePKCS8PrivateKey(der, []byte(password))
 	}
 	salt, iterations := key.Algorithm.Parameters.Salt, key.Algorithm.Parameters.Iterations
-	if len(key.Data)%des.BlockSize != 0 || iterations > maxIterations {
-		return nil, errors.New("the key is damaged")
+	if len(key.Data)%des.BlockSize != 0 {
+		return nil, errDamaged
 	}
 	const forKey, forIV = 1, 2
 	secret, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().Bytes([]byte(password + "\x00")) // bad text is replaced
@@ -50,7 +50,7 @@ func decryptKey(der []byte, password string) (any, error) {
 // deriveKey is the function of RFC 7292, appendix B.2, with SHA-1.
 func deriveKey(purpose byte, password, salt []byte, iterations, size int) (key []byte) {
 	const width = sha1.BlockSize
-	fill := func(b []byte) []byte { return bytes.Repeat(b, width)[:(len(b)+width-1)/width*width] }
+	fill := func(b []byte) []byte { return bytes.Repeat(b, 2+width/max(len(b), 1))[:(len(b)+width-1)/width*width] }
 	input := append(fill(salt), fill(password)...)
 	for len(key) < size {
 		digest := sha1.Sum(append(fill([]byte{purpose}), input...))

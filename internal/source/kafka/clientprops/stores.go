@@ -64,8 +64,16 @@ func (s store) identityPEM(ctx context.Context, secrets source.Secrets, keyPassw
 	return encodePEM("CERTIFICATE", slices.Concat(c.certs[own:own+1], c.certs[:own], c.certs[own+1:])...) + encodePEM("PRIVATE KEY", key), nil
 }
 
+var errDamaged = errors.New("it is damaged: its key, or the key's IV, has the wrong length")
+
 // open leaves the key alone if keyPassword is nil.
-func (s store) open(ctx context.Context, secrets source.Secrets, keyPassword *string) (contents, error) {
+func (s store) open(ctx context.Context, secrets source.Secrets, keyPassword *string) (c contents, err error) {
+	// The libraries trust the lengths in a file, and crypto/cipher panics on a wrong one.
+	defer func() {
+		if recover() != nil {
+			c, err = contents{}, errDamaged
+		}
+	}()
 	if s.inline != "" {
 		return openPEM([]byte(s.inline), keyPassword)
 	}
@@ -111,6 +119,9 @@ func (s store) openJKS(data []byte, keyPassword *string) (c contents, err error)
 }
 
 func (s store) openPKCS12(data []byte) (c contents, err error) {
+	if isTooCostly(data, 0) {
+		return c, errTooCostly
+	}
 	certs, err := pkcs12.DecodeTrustStore(data, s.password)
 	if err != nil { // one file often serves as both stores
 		var own *x509.Certificate
@@ -148,7 +159,11 @@ func openPEM(data []byte, keyPassword *string) (c contents, err error) {
 		case kind != "ENCRYPTED PRIVATE KEY":
 			return c, errors.New("its key must be PKCS#8, as in Kafka: convert it with openssl pkcs8 -topk8")
 		default:
-			if c.key, err = decryptKey(der, *keyPassword); err != nil {
+			c.key, err = decryptKey(der, *keyPassword)
+			if errors.Is(err, errDamaged) || errors.Is(err, errTooCostly) {
+				return c, err
+			}
+			if err != nil {
 				return c, errors.New("ssl.key.password does not open its key. If the password is right, the cipher is neither PBES2 nor PBE-SHA1-3DES: convert the key with openssl pkcs8 -topk8 -v2 aes256")
 			}
 		}
