@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"runtime/debug"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 
 	"sourcebacklog/internal/cli/escape"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/redact"
 	"sourcebacklog/internal/source/catalog"
 )
 
@@ -48,9 +50,14 @@ type exitError struct {
 func (e *exitError) Error() string { return fmt.Sprint(e.cause) }
 func (e *exitError) Unwrap() error { return e.cause }
 
+// usageError hides what looks like a secret in the message's quotations.
 func usageError(format string, args ...any) error {
-	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+	return &exitError{exitUsage, errors.New(redact.Quoted(fmt.Errorf(format, args...).Error()))}
 }
+
+// flagAsTyped matches where pflag repeats an argument that it cannot split, such as -pPASSWORD or --token:TOKEN.
+// Its group is the part that can be shown.
+var flagAsTyped = regexp.MustCompile(`(?s)^(unknown shorthand flag: '.'|unknown flag: --[\w-]*|bad flag syntax: -*[\w-]*).*`)
 
 // Run runs the command that args name until it is done or ctx ends, and returns the exit code.
 func Run(ctx context.Context, args []string, env Env) int {
@@ -62,7 +69,8 @@ func Run(ctx context.Context, args []string, env Env) int {
 	}
 	exit, ran := errors.AsType[*exitError](err)
 	if !ran { // cobra refused the arguments
-		exit = &exitError{exitUsage, fmt.Errorf("%s\nSee '%s --help'", strings.TrimSpace(err.Error()), cmd.CommandPath())}
+		refusal := flagAsTyped.ReplaceAllString(strings.TrimSpace(err.Error()), "$1")
+		exit = &exitError{exitUsage, usageError("%s\nSee '%s --help'", refusal, cmd.CommandPath())}
 	}
 	if exit.cause != nil {
 		printError(env.Stderr, exit.cause)

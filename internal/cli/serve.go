@@ -16,8 +16,9 @@ import (
 
 	"sourcebacklog/internal/access"
 	"sourcebacklog/internal/cli/remote"
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/local"
-	"sourcebacklog/internal/smallfile"
+	"sourcebacklog/internal/secret"
 	"sourcebacklog/internal/ui"
 )
 
@@ -76,8 +77,9 @@ func (f *serveFlags) load() (s served, err error) {
 }
 
 func loadKeyPair(certFile, keyFile string) (tls.Certificate, error) {
-	cert, certErr := smallfile.Read(certFile)
-	key, keyErr := smallfile.Read(keyFile)
+	files := secret.New(".") // whose errors do not repeat a key that is given in place of its path
+	cert, certErr := files.Read(context.Background(), config.Secret("file:"+certFile))
+	key, keyErr := files.Read(context.Background(), config.Secret("file:"+keyFile))
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return tls.Certificate{}, err
 	}

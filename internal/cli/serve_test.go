@@ -207,3 +207,13 @@ func TestOffATerminalServeNamesItsTokensFileAndNotTheToken(t *testing.T) {
 		t.Errorf("the file's token got %d %s", status, body)
 	}
 }
+
+func TestAKeyGivenInPlaceOfItsPathIsNotRepeated(t *testing.T) {
+	isolate(t)
+	write(t, "backlog.yaml", "processors: [{id: a}]")
+	key := "-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----"
+	o := runWithInput(t, "", "serve", "--tls-cert=cert.pem", "--tls-key="+key).expect(t, exitUsage, "file:cert.pem", "file:…")
+	if strings.Contains(o.stderr, "hunter2") {
+		t.Errorf("the error repeats the key: %s", o.stderr)
+	}
+}

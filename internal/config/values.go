@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"sourcebacklog/internal/redact"
 	"sourcebacklog/internal/yamlconf"
 )
 
@@ -40,11 +42,34 @@ func (s Secret) Split() (scheme, name string) {
 	return scheme, name
 }
 
+// What the name in a reference looks like, where it is not the secret itself.
+var referenceNames = map[string]*regexp.Regexp{
+	"env":            regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`),
+	"file":           regexp.MustCompile(`^([A-Za-z]:)?[^:=\n]*$`),
+	"ssm":            regexp.MustCompile(`^[\w./:*-]+$`),
+	"secretsmanager": regexp.MustCompile(`^[\w/+=.@!:*-]+(#.*)?$`),
+}
+
+// String gives the reference for a message. It hides a name that may be the secret itself, as from env:$PASSWORD in a shell.
+func (s Secret) String() string {
+	scheme, name := s.Split()
+	usual, isReference := referenceNames[scheme]
+	if !isReference {
+		return redact.Key(string(s))
+	}
+	// These often hold generated names, which look random.
+	isLocation := strings.HasPrefix(name, "arn:") || filepath.IsAbs(name)
+	if usual.MatchString(name) && (isLocation || redact.Value(name) == name) {
+		return string(s)
+	}
+	return scheme + ":" + redact.Mark
+}
+
 // ParseSecret reads a reference to a secret. Its error never repeats the text, which may be the secret itself.
 func ParseSecret(text string) (Secret, error) {
 	scheme, name := Secret(strings.TrimSpace(text)).Split()
 	scheme, name = strings.ToLower(scheme), strings.TrimSpace(name)
-	if name == "" || !slices.Contains([]string{"env", "file", "ssm", "secretsmanager"}, scheme) {
+	if name == "" || referenceNames[scheme] == nil {
 		return "", errors.New("must be a reference, never the value itself: env:NAME, file:PATH, ssm:NAME or secretsmanager:ID")
 	}
 	return Secret(scheme + ":" + name), nil

@@ -2,14 +2,17 @@
 package secret
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/redact"
 	"sourcebacklog/internal/smallfile"
 )
 
@@ -50,12 +53,27 @@ func (r *Resolver) resolve(ctx context.Context, ref config.Secret, trimFromFile 
 		return "", errors.New("a secret must be a reference: env:NAME, file:PATH, ssm:NAME or secretsmanager:ID")
 	}
 	switch {
+	case err != nil && ref.String() != string(ref):
+		return "", fmt.Errorf("secret %s (hidden, as it may be the value and not a name): %s", ref, withoutName(err, ref))
 	case err != nil:
 		return "", fmt.Errorf("secret %s: %w", ref, err)
 	case value == "":
 		return "", fmt.Errorf("secret %s is empty", ref)
 	}
 	return value, nil
+}
+
+// withoutName gives the cause of a failure to read ref, less the places where it repeats the name.
+func withoutName(err error, ref config.Secret) string {
+	scheme, name := ref.Split()
+	if scheme == "env" {
+		return err.Error()
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err.Error()
+	}
+	id, _, _ := strings.Cut(name, "#")
+	return redact.Quoted(strings.ReplaceAll(err.Error(), cmp.Or(id, name), redact.Mark))
 }
 
 func fromEnv(name string) (string, error) {

@@ -79,18 +79,23 @@ func TestEachKindOfReferenceResolves(t *testing.T) {
 func TestErrorsNameTheCauseAndNeverTheValue(t *testing.T) {
 	resolver, _ := newResolver(t)
 	for ref, want := range map[config.Secret]string{
-		value:                           "must be a reference",
-		"env:UNSET_PASSWORD":            "env:UNSET_PASSWORD: the environment variable is not set",
-		"env:BLANK":                     "env:BLANK is empty",
-		"file:blank":                    "file:blank is empty",
-		"file:huge":                     "larger than the limit of 4 MiB",
-		"file:absent":                   "file:absent",
-		"ssm:/other":                    "allow ssm:GetParameter on parameter /other",
-		"secretsmanager:other":          "allow secretsmanager:GetSecretValue on secret other",
-		"secretsmanager:locked":         "allow kms:Decrypt",
-		"secretsmanager:plain#password": "not a JSON object",
-		"secretsmanager:json#user":      `no key "user"`,
-		"secretsmanager:json#none":      "is empty",
+		value:                               "must be a reference",
+		"env:UNSET_PASSWORD":                "env:UNSET_PASSWORD: the environment variable is not set",
+		"env:BLANK":                         "env:BLANK is empty",
+		"file:blank":                        "file:blank is empty",
+		"env:" + value:                      "env:… (hidden, as it may be the value and not a name): the environment variable is not set",
+		"file:evn:" + value:                 "file:… (hidden",
+		"file:https://example.com/" + value: "file:… (hidden",
+		"ssm:https://example.com/" + value:  "allow ssm:GetParameter on parameter …",
+		"secretsmanager:0a1b2c3d4e" + value: "allow secretsmanager:GetSecretValue on secret …",
+		"file:huge":                         "larger than the limit of 4 MiB",
+		"file:absent":                       "file:absent",
+		"ssm:/other":                        "allow ssm:GetParameter on parameter /other",
+		"secretsmanager:other":              "allow secretsmanager:GetSecretValue on secret other",
+		"secretsmanager:locked":             "allow kms:Decrypt",
+		"secretsmanager:plain#password":     "not a JSON object",
+		"secretsmanager:json#user":          `no key "user"`,
+		"secretsmanager:json#none":          "is empty",
 	} {
 		got, err := resolver.Resolve(t.Context(), ref)
 		if text := fmt.Sprint(err); got != "" || !strings.Contains(text, want) || strings.Contains(text, value) {

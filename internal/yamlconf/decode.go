@@ -19,6 +19,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"sourcebacklog/internal/redact"
 )
 
 // Decoder reads one file, and collects its problems.
@@ -224,6 +226,11 @@ func (d *Decoder) unknownKey(block, entry Node, owner any) {
 		d.Unreadable(entry, "needs a colon and a space before its value")
 		return
 	}
+	// Between braces, a value that lacks its key or its colon, or that follows a comma, is read as a key with no value.
+	isStrayValue := block.raw.Style&yaml.FlowStyle != 0 && entry.null()
+	if isStrayValue || strings.ContainsAny(name, ":=") {
+		name = redact.Key(name)
+	}
 	advice := d.hooks.ExplainKey(block, owner, name)
 	if advice == "" {
 		advice = d.Suggest(name, known)
@@ -231,7 +238,11 @@ func (d *Decoder) unknownKey(block, entry Node, owner any) {
 	if name != "" && strings.Trim(name, "0123456789") == "" {
 		advice = "; between braces a comma ends a value, so write 100000 or 100_000"
 	}
-	d.Report(entry.Line(), block.Path, "unknown key %s%s", Quote(name), advice)
+	shown := name
+	if isStrayValue && Nearest(name, known) == "" {
+		shown = redact.Mark
+	}
+	d.Report(entry.Line(), block.Path, "unknown key %s%s", Quote(shown), advice)
 	if !d.found.Truncated {
 		d.unread[block.pathTo(cmp.Or(Nearest(name, known), name))] = true
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"sourcebacklog/internal/redact"
 )
 
 // MaxProblems bounds the report on a file that is wrong throughout.
@@ -53,9 +55,10 @@ func (e *Invalid) Error() string {
 // ("tls.cert", or "" for the block itself). The decoder adds the file and the line.
 type Complain func(key, format string, args ...any)
 
-// Report records a problem, unless it is a repeat or there are too many.
+// Report records a problem, unless it is a repeat or there are too many. It hides what looks like a secret in the path,
+// and in the message's quotations, so a message must quote whatever it repeats from the file.
 func (d *Decoder) Report(line int, path, format string, args ...any) {
-	p := Problem{line, path, fmt.Sprintf(format, args...)}
+	p := Problem{line, redact.Key(path), redact.Quoted(fmt.Sprintf(format, args...))}
 	switch {
 	case slices.Contains(d.found.Problems, p):
 	case len(d.found.Problems) == MaxProblems:
