@@ -30,12 +30,43 @@ func (r *reader) crossCheck(root yamlconf.Node) {
 	for _, conn := range r.cfg.Connectors {
 		r.addReportedMember(conn, declared)
 	}
+	r.checkMergedLabels()
 	prepared := r.Err() == nil
 	if prepared {
 		r.cfg.Prepare()
 	}
 	for _, conn := range r.cfg.Connectors {
 		r.checkMembers(conn, declared, processorIDs, prepared)
+	}
+}
+
+// checkMergedLabels bounds the labels that a component can have once the rules are merged.
+// It counts every rule, since which of them match a discovered component is known only when that appears.
+func (r *reader) checkMergedLabels() {
+	var ofRules Labels
+	fits := func(block any, own Labels) bool {
+		count := len(ofRules.with(own))
+		if at, read := r.NodeOf(block); read && count > MaxLabels && len(own) <= MaxLabels {
+			r.Complain(at)("labels", "these and the rules' labels have %d names in all, more than the limit of %d", count, MaxLabels)
+		}
+		return count <= MaxLabels
+	}
+	for _, rule := range r.cfg.Rules {
+		if !fits(rule, rule.Labels) {
+			return
+		}
+		ofRules = ofRules.with(rule.Labels)
+	}
+	for _, p := range r.cfg.Processors {
+		fits(p, p.Labels)
+	}
+	for _, conn := range r.cfg.Connectors {
+		fits(conn, conn.Labels)
+	}
+	for _, s := range r.cfg.Sources {
+		if s != nil && s.Discover != nil {
+			fits(s.Discover, s.Discover.Labels)
+		}
 	}
 }
 
