@@ -10,85 +10,85 @@ import (
 )
 
 // reading says how far behind the function is. It has a count only while the function is not being invoked.
-func (it *iterator) reading() backlog.Reading {
+func (mp *mappingPoll) reading() backlog.Reading {
 	r := backlog.Reading{
-		ID: it.sourceName(), Epoch: it.epoch(), Basis: backlog.Reported, Approximate: true, Member: it.function, Consumer: backlog.Attached,
+		ID: mp.sourceName(), Epoch: mp.epoch(), Basis: backlog.Reported, Approximate: true, Member: mp.function, Consumer: backlog.Attached,
 		Backlog: backlog.Backlog{Counts: backlog.Counts{Records: backlog.Of(0)}, Precision: backlog.AtLeast},
 	}
-	if it.disabled() {
-		r.Consumer, r.Disabled = backlog.Detached, it.Processor.RunsEvery == 0
+	if mp.disabled() {
+		r.Consumer, r.Disabled = backlog.Detached, mp.Processor.RunsEvery == 0
 	}
 	switch {
-	case it.reporting():
-		it.describeLag(&r)
-	case !it.unreadSince.IsZero():
-		it.describeUnread(&r)
-	case it.foreign() && it.troubled():
+	case mp.reporting():
+		mp.describeLag(&r)
+	case !mp.unreadSince.IsZero():
+		mp.describeUnread(&r)
+	case mp.foreign() && mp.troubled():
 		r.Approximate = false
-		it.notes = append(it.notes, "what waits is not known, since the stream's metrics are in account "+it.source.AccountID)
-	case it.failing() && it.lagAt.IsZero():
+		mp.notes = append(mp.notes, "what waits is not known, since the stream's metrics are in account "+mp.source.AccountID)
+	case mp.failing() && mp.lagAt.IsZero():
 		r.Approximate = false
-		it.notes = append(it.notes, "what waits is not known, since CloudWatch has no IteratorAge for the function")
-	case !it.writesTell():
-		it.notes = append(it.notes, "the function is not being invoked, and its mapping reports no problem")
+		mp.notes = append(mp.notes, "what waits is not known, since CloudWatch has no IteratorAge for the function")
+	case !mp.writesImplyBacklog():
+		mp.notes = append(mp.notes, "the function is not being invoked, and its mapping reports no problem")
 	}
 	if r.Waiting() {
 		r.AgePrecision = backlog.Estimated
-		if kept := it.keptFor(); kept > 0 {
+		if kept := mp.keptFor(); kept > 0 {
 			r.RetentionSeconds = backlog.Of(int64(kept.Seconds()))
 		}
 	}
-	if it.metricsErr != nil {
-		it.notes = append(it.notes, "without CloudWatch the count stands still: "+it.metricsErr.Error())
+	if mp.metricsErr != nil {
+		mp.notes = append(mp.notes, "without CloudWatch the count stands still: "+mp.metricsErr.Error())
 	}
-	if trouble := it.trouble(); trouble != "" {
-		it.notes = slices.Insert(it.notes, 0, trouble)
+	if trouble := mp.trouble(); trouble != "" {
+		mp.notes = slices.Insert(mp.notes, 0, trouble)
 	}
-	r.Note, r.Cursor = strings.Join(it.notes, "; "), cursor.Encode(it.fields)
+	r.Note, r.Cursor = strings.Join(mp.notes, "; "), cursor.Encode(mp.fields)
 	return r
 }
 
 // describeLag treats the lag as current. Dating it from its data point would add CloudWatch's delay to every age.
-func (it *iterator) describeLag(r *backlog.Reading) {
-	r.MillisBehindLatest = backlog.Of(it.lag.Milliseconds())
-	if it.lag >= time.Second {
-		r.OldestWaiting = it.now.Add(-it.lag).UTC()
+func (mp *mappingPoll) describeLag(r *backlog.Reading) {
+	r.MillisBehindLatest = backlog.Of(mp.lag.Milliseconds())
+	if mp.lag >= time.Second {
+		r.OldestWaiting = mp.now.Add(-mp.lag).UTC()
 	}
-	if streams := it.siblings.each((*mapping).sourceName); len(streams) > 1 {
+	if streams := mp.siblings.each((*mapping).sourceName); len(streams) > 1 {
 		const named = 5
 		if len(streams) > named {
 			streams = append(streams[:named], "others")
 		}
-		it.notes = append(it.notes, "the function has one IteratorAge for all of its streams, so this is the worst of "+strings.Join(streams, ", "))
+		mp.notes = append(mp.notes, "the function has one IteratorAge for all of its streams, so this is the worst of "+strings.Join(streams, ", "))
 	}
-	if it.expiring() {
-		it.notes = append(it.notes, "records are expiring before the function has processed them")
+	if mp.expiring() {
+		mp.notes = append(mp.notes, "records are expiring before the function has processed them")
 	}
-	siblingsFault := !it.failing() && slices.ContainsFunc(it.siblings, (*mapping).failing)
-	if it.lag >= it.usualLag() && !siblingsFault {
-		r.Position = it.positionText()
+	siblingsFault := !mp.failing() && slices.ContainsFunc(mp.siblings, (*mapping).failing)
+	if mp.lag >= mp.usualLag() && !siblingsFault {
+		r.Position = mp.positionText()
 	}
 }
 
-func (it *iterator) describeUnread(r *backlog.Reading) {
-	r.OldestWaiting, r.Position = it.unreadSince.UTC(), it.positionText()
-	expired := it.keptFor() > 0 && it.now.Sub(it.unreadSince) > it.keptFor()
+func (mp *mappingPoll) describeUnread(r *backlog.Reading) {
+	r.OldestWaiting, r.Position = mp.unreadSince.UTC(), mp.positionText()
+	expired := mp.keptFor() > 0 && mp.now.Sub(mp.unreadSince) > mp.keptFor()
 	switch {
 	case expired:
-		it.notes = append(it.notes, "the oldest of what was written since the function last ran has expired unread")
-	case it.filtered():
-		it.notes = append(it.notes, "there have been writes since the function last ran, though its filter may pass over them")
-	case it.spec.Stream != "":
-		r.Estimate.Records = backlog.Of(max(1, it.settled+it.unsettled))
-		it.notes = append(it.notes, "the count is the stream's IncomingRecords since the function last ran, which is minutes late")
+		mp.notes = append(mp.notes, "the oldest of what was written since the function last ran has expired unread")
+	case mp.filtered():
+		mp.notes = append(mp.notes, "there have been writes since the function last ran, though its filter may pass over them")
+	case mp.spec.Stream != "":
+		r.Estimate.Records = backlog.Of(max(1, mp.settled+mp.unsettled))
+		mp.notes = append(mp.notes, "the count is the stream's IncomingRecords since the function last ran, which is minutes late")
 	default:
-		it.notes = append(it.notes, "the table has had writes since the function last ran")
+		mp.notes = append(mp.notes, "the table has had writes since the function last ran")
 	}
 }
 
-func (it *iterator) positionText() string {
-	if it.position.IsZero() {
+func (mp *mappingPoll) positionText() string {
+	if mp.position.IsZero() {
 		return "no progress seen"
 	}
-	return backlog.FormatInstant(it.position.Truncate(time.Second))
+	return backlog.FormatInstant(mp.position.Truncate(time.Second))
 }

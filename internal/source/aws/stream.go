@@ -25,12 +25,12 @@ const (
 )
 
 // keptFor is how long a record can wait before it is dropped, or 0 where that is not known.
-func (it *iterator) keptFor() time.Duration {
-	kept := it.retention
-	if it.spec.Table != "" {
+func (mp *mappingPoll) keptFor() time.Duration {
+	kept := mp.retention
+	if mp.spec.Table != "" {
 		kept = minRetention
 	}
-	if limit := time.Duration(sdk.ToInt32(it.MaximumRecordAgeInSeconds)) * time.Second; limit > 0 && (kept == 0 || limit < kept) {
+	if limit := time.Duration(sdk.ToInt32(mp.MaximumRecordAgeInSeconds)) * time.Second; limit > 0 && (kept == 0 || limit < kept) {
 		return limit
 	}
 	return kept
@@ -38,32 +38,32 @@ func (it *iterator) keptFor() time.Duration {
 
 // readRetentions describes a stream once an hour while its function is well behind, or its mapping in trouble. The account has
 // only 20 such calls a second, so a poll takes those that have waited longest, and leaves the rest to the next.
-func (s *Source) readRetentions(ctx context.Context, iterators []*iterator) {
-	wanted := slices.DeleteFunc(slices.Clone(iterators), func(it *iterator) bool {
-		behind := it.reporting() && it.lag >= it.usualLag() || !it.unreadSince.IsZero() || it.writes != nil && it.troubled()
-		return !behind || it.spec.Stream == "" || it.foreign() || it.now.Sub(it.retentionAt) < time.Hour
+func (s *Source) readRetentions(ctx context.Context, polls []*mappingPoll) {
+	wanted := slices.DeleteFunc(slices.Clone(polls), func(mp *mappingPoll) bool {
+		behind := mp.reporting() && mp.lag >= mp.usualLag() || !mp.unreadSince.IsZero() || mp.writes != nil && mp.troubled()
+		return !behind || mp.spec.Stream == "" || mp.foreign() || mp.now.Sub(mp.retentionAt) < time.Hour
 	})
-	slices.SortStableFunc(wanted, func(a, b *iterator) int { return a.retentionAt.Compare(b.retentionAt) })
-	parallel.Each(wanted[:min(len(wanted), maxDescribed)], maxDescribed, func(it *iterator) { s.readRetention(ctx, it) })
+	slices.SortStableFunc(wanted, func(a, b *mappingPoll) int { return a.retentionAt.Compare(b.retentionAt) })
+	parallel.Each(wanted[:min(len(wanted), maxDescribed)], maxDescribed, func(mp *mappingPoll) { s.readRetention(ctx, mp) })
 }
 
-func (s *Source) readRetention(ctx context.Context, it *iterator) {
-	out, err := s.kinesis.DescribeStreamSummary(ctx, &kinesis.DescribeStreamSummaryInput{StreamName: &it.spec.Stream})
+func (s *Source) readRetention(ctx context.Context, mp *mappingPoll) {
+	out, err := s.kinesis.DescribeStreamSummary(ctx, &kinesis.DescribeStreamSummaryInput{StreamName: &mp.spec.Stream})
 	if err != nil {
-		it.notes = append(it.notes, "the stream's retention is not known: "+connect.ExplainAWS(err, "kinesis:DescribeStreamSummary", "stream "+it.spec.Stream).Error())
+		mp.notes = append(mp.notes, "the stream's retention is not known: "+connect.ExplainAWS(err, "kinesis:DescribeStreamSummary", "stream "+mp.spec.Stream).Error())
 	} else if summary := out.StreamDescriptionSummary; summary != nil {
-		it.retention, it.retentionAt = time.Duration(max(0, sdk.ToInt32(summary.RetentionPeriodHours)))*time.Hour, it.now
+		mp.retention, mp.retentionAt = time.Duration(max(0, sdk.ToInt32(summary.RetentionPeriodHours)))*time.Hour, mp.now
 	}
 }
 
 // probe looks in the stream for a record that arrived after the mapping was disabled, until one is known to wait.
 // CloudWatch would show it minutes later, and an emulator's never. It reads one record from a shard at most.
-func (s *Source) probe(ctx context.Context, it *iterator) {
-	if !it.disabled() || !it.unreadSince.IsZero() || it.spec.Stream == "" || it.foreign() || it.LastModified == nil {
+func (s *Source) probe(ctx context.Context, mp *mappingPoll) {
+	if !mp.disabled() || !mp.unreadSince.IsZero() || mp.spec.Stream == "" || mp.foreign() || mp.LastModified == nil {
 		return
 	}
-	from, stream := *it.LastModified, it.spec.Stream
-	if last := it.askedAt.Add(-time.Minute); last.After(from) {
+	from, stream := *mp.LastModified, mp.spec.Stream
+	if last := mp.askedAt.Add(-time.Minute); last.After(from) {
 		from = last
 	}
 	var arrivals []time.Time
@@ -76,12 +76,12 @@ func (s *Source) probe(ctx context.Context, it *iterator) {
 		err = cmp.Or(errs...)
 	}
 	for _, at := range arrivals {
-		if it.unreadSince.IsZero() || at.Before(it.unreadSince) {
-			it.unreadSince = at.Truncate(time.Millisecond)
+		if mp.unreadSince.IsZero() || at.Before(mp.unreadSince) {
+			mp.unreadSince = at.Truncate(time.Millisecond)
 		}
 	}
 	if err != nil && arrivals == nil {
-		it.notes = append(it.notes, "new records will show only once CloudWatch has them: "+err.Error())
+		mp.notes = append(mp.notes, "new records will show only once CloudWatch has them: "+err.Error())
 	}
 }
 
