@@ -51,11 +51,9 @@ func (r *Reporter) list(ctx context.Context, cfg *config.Source, last *store.Ros
 	ctx, cancel := r.withDeadline(ctx, r.Timeout/3)
 	defer cancel()
 	last = cmp.Or(last, &store.Roster{})
-	before := map[string]config.Details{}
+	before := make(map[string]config.Details, len(last.Entries))
 	for _, entry := range last.Entries {
-		if !entry.Details.IsZero() {
-			before[string(entry.Name)] = entry.Details
-		}
+		before[string(entry.Name)] = entry.Details
 	}
 	found := &listing{source: cfg, at: r.now()}
 	found.err = use(ctx, r.clients[cfg.Name], func(s source.Lister) (err error) {

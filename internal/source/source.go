@@ -130,7 +130,7 @@ type Result struct {
 
 // Lister is a source that can list its consumers. Its config.Traits say how often it is asked, and what a listing proves.
 type Lister interface {
-	// List is given what the last listing said of each consumer, to keep where a detail cannot be read now.
+	// List is given the consumers on the roster and what was last said of each, to keep whatever cannot be read now.
 	// A listing that may be incomplete returns what it has, and an error.
 	List(ctx context.Context, before map[string]config.Details) (Listing, error)
 }

@@ -13,12 +13,14 @@ import (
 
 // groupStatus is a process group with all that is in it. It is far smaller than the processors' configurations.
 type groupStatus struct {
-	ID                       string
-	ProcessorStatusSnapshots []struct {
-		CanRead                 bool
-		ProcessorStatusSnapshot processorStatus
-	}
+	ID                          string
+	ProcessorStatusSnapshots    []processorEntity
 	ProcessGroupStatusSnapshots []struct{ ProcessGroupStatusSnapshot groupStatus }
+}
+
+type processorEntity struct {
+	CanRead                 bool
+	ProcessorStatusSnapshot processorStatus
 }
 
 type processorStatus struct{ ID, Type, RunStatus string }
@@ -29,11 +31,11 @@ type groupStatusReply struct {
 
 func (r *groupStatusReply) valid() bool { return r.ProcessGroupStatus.AggregateSnapshot.ID != "" }
 
-// processors lists those that may be seen, less the disabled and the invalid: NiFi gives no backlog for them.
-func (g *groupStatus) processors() (all []processorStatus) {
+// processors lists all but the disabled and the invalid: NiFi gives no backlog for them.
+func (g *groupStatus) processors() (all []processorEntity) {
 	for _, p := range g.ProcessorStatusSnapshots {
-		if status := p.ProcessorStatusSnapshot; p.CanRead && status.RunStatus != "Disabled" && status.RunStatus != "Invalid" {
-			all = append(all, status)
+		if status := p.ProcessorStatusSnapshot.RunStatus; status != "Disabled" && status != "Invalid" {
+			all = append(all, p)
 		}
 	}
 	for _, child := range g.ProcessGroupStatusSnapshots {
@@ -44,21 +46,33 @@ func (g *groupStatus) processors() (all []processorStatus) {
 
 type connectorsReply struct {
 	Connectors []struct {
-		ID        string
-		Component Processor
+		ID string
+		// Component is nil if the user may not view it.
+		Component *Processor
 	}
 }
 
 func (*connectorsReply) valid() bool { return true } // NiFi has answered for its processors just before
 
 // List implements source.Lister. It lists the processors and connectors that report a backlog, with GETs only.
-func (c *Client) List(ctx context.Context, _ map[string]config.Details) (source.Listing, error) {
+// One that the user may no longer view stays listed, so that the lost policy shows as its failure.
+func (c *Client) List(ctx context.Context, before map[string]config.Details) (source.Listing, error) {
 	var flow groupStatusReply
 	if err := c.do(ctx, call{http.MethodGet, "/flow/process-groups/root/status?recursive=true", viewUI}, &flow); err != nil {
 		return source.Listing{}, fmt.Errorf("listing NiFi's processors: %w", err)
 	}
 	var names []string
-	for _, p := range flow.ProcessGroupStatus.AggregateSnapshot.processors() {
+	keepIfKnown := func(name string) {
+		if _, known := before[name]; known {
+			names = append(names, name)
+		}
+	}
+	for _, entity := range flow.ProcessGroupStatus.AggregateSnapshot.processors() {
+		p := entity.ProcessorStatusSnapshot
+		if !entity.CanRead {
+			keepIfKnown(p.ID)
+			continue
+		}
 		switch reports, err := c.typeReports(ctx, p); {
 		case reports:
 			names = append(names, p.ID)
@@ -71,8 +85,11 @@ func (c *Client) List(ctx context.Context, _ map[string]config.Details) (source.
 		return source.ListingOf(names), fmt.Errorf("listing NiFi's connectors: %w", err)
 	}
 	for _, connector := range out.Connectors {
-		if connector.Component.SupportsBacklogReporting {
-			names = append(names, (&nificonfig.Target{Connector: connector.ID}).Identity())
+		name := (&nificonfig.Target{Connector: connector.ID}).Identity()
+		if connector.Component == nil {
+			keepIfKnown(name)
+		} else if connector.Component.SupportsBacklogReporting {
+			names = append(names, name)
 		}
 	}
 	return source.ListingOf(names), nil

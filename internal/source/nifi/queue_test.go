@@ -60,7 +60,7 @@ func TestAListingThatCannotBeMadeSaysWhy(t *testing.T) {
 	p := newPipeline(t, "", "connectors: [{id: c, queues: [{id: q, source: flow, connection: c1}, {id: own, pushed: true}]}]", func(m *fake.Model) {
 		m.Denied = "listing"
 	})
-	for queue, want := range map[string]string{"q": "502 view the data", "own": "409 only a NiFi connection", "none": "404 has no queue"} {
+	for queue, want := range map[string]string{"q": "502 view the data", "own": "409 cannot be listed on request", "none": "404 has no queue"} {
 		reply := p.Do("POST", "/connectors/c/queues/"+queue+"/listing", "")
 		if status, text, _ := strings.Cut(want, " "); fmt.Sprint(reply.Code) != status || !strings.Contains(reply.Body.String(), text) {
 			t.Errorf("%s: got %d %s", queue, reply.Code, reply.Body)

@@ -128,6 +128,26 @@ func TestDiscoveryFindsWhatReportsABacklog(t *testing.T) {
 	})
 }
 
+func TestADiscoveredComponentThatMayNoLongerBeViewedFailsAndIsNotRetired(t *testing.T) {
+	p := newPipeline(t, "discover: true", "", func(m *fake.Model) {
+		m.Processors["locked1"], m.Connectors["locked2"] = reporting("ConsumeKafka", 0), reporting("KafkaToS3", 0)
+	})
+	p.poll("", 1)
+	p.poll("", 2*backlog.RetireAfter, func(m *fake.Model) {
+		m.Denied, m.Processors["locked3"] = "/locked", reporting("ConsumeKafka", 0)
+	})
+	for _, id := range []string{"flow.locked1", "flow.connector-locked2"} {
+		if s := p.Stored(id); s == nil {
+			t.Errorf("%s was retired", id)
+		} else if s.Failure == nil {
+			t.Errorf("%s has a figure, and no failure: %s", id, figure(s))
+		}
+	}
+	if p.Stored("flow.locked3") != nil {
+		t.Error("a processor that could never be viewed was discovered")
+	}
+}
+
 func TestAComponentMustBeNamedOnceAndRightly(t *testing.T) {
 	for components, want := range map[string]string{
 		"processors: [{id: p, source: flow}]":                                               "needs either `processor` or `connector`",

@@ -6,11 +6,13 @@ import (
 	"strings"
 )
 
+func (m *Model) denies(path string) bool { return m.Denied != "" && strings.Contains(path, m.Denied) }
+
 // groupStatus shows the processors in a group inside the root.
 func (m *Model) groupStatus(w http.ResponseWriter, r *http.Request) {
 	processors := []object{}
 	for id, p := range m.Processors {
-		processors = append(processors, object{"id": id, "canRead": true, "processorStatusSnapshot": object{
+		processors = append(processors, object{"id": id, "canRead": !m.denies("/processors/" + id), "processorStatusSnapshot": object{
 			"id": id, "type": p.Type[strings.LastIndexByte(p.Type, '.')+1:], "runStatus": p.RunState[:1] + strings.ToLower(p.RunState[1:]),
 		}})
 	}
@@ -24,7 +26,11 @@ func (m *Model) groupStatus(w http.ResponseWriter, r *http.Request) {
 func (m *Model) connectors(w http.ResponseWriter, _ *http.Request) {
 	connectors := []object{}
 	for id, c := range m.Connectors {
-		connectors = append(connectors, c.entity(id))
+		entity := c.entity(id)
+		if m.denies("/connectors/" + id) {
+			delete(entity, "component")
+		}
+		connectors = append(connectors, entity)
 	}
 	writeJSON(w, http.StatusOK, object{"connectors": connectors})
 }

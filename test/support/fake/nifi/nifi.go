@@ -29,7 +29,7 @@ type Model struct {
 	Passwords map[string]string
 	// Tokens are those that it accepts. A login adds one; remove it to have it expire.
 	Tokens map[string]bool
-	// Denied makes every route whose path holds this text answer 403.
+	// Denied makes every route whose path holds this text answer 403, and hides those components in listings.
 	Denied string
 
 	// Cluster is nil for a NiFi that runs alone.
@@ -132,7 +132,7 @@ func (m *Model) guard(next http.HandlerFunc) http.HandlerFunc {
 			http.Error(w, "Unauthorized "+token, http.StatusUnauthorized)
 		case noCookie == nil && r.Method != http.MethodGet:
 			http.Error(w, "The CSRF token is missing", http.StatusForbidden)
-		case m.Denied != "" && strings.Contains(r.URL.Path, m.Denied):
+		case m.denies(r.URL.Path):
 			http.Error(w, "No policy allows this.", http.StatusForbidden)
 		default:
 			if r.Method != http.MethodGet && m.connected() && m.Cluster.Failing {
