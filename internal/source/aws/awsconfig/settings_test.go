@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/source/catalog"
 )
 
