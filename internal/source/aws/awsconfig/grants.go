@@ -43,7 +43,7 @@ func (s *Source) Grants(targets []config.TargetSpec) []config.Grant {
 func (d *Discover) grants(s *Source) []config.Grant {
 	var grants []config.Grant
 	if d.Has(KindSQS) || d.Has(KindLambda) {
-		grants = d.QueueFilter.Grants(&s.Source, &d.Discover)
+		grants = d.Grants(&s.Source, &d.Discover)
 	}
 	if d.Has(KindLambda) || d.Has(KindKCL) {
 		grants = append(grants, d.streamGrants(s)...)

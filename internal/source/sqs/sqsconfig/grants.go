@@ -42,7 +42,7 @@ func DeclaredGrants(a config.AWS, queues []*Queue) []config.Grant {
 
 // grants are those needed to list, and to measure what is found.
 func (d *Discover) grants(s *Source) []config.Grant {
-	return config.AWSGrants(s.AWS, d.QueueFilter.Grants(&s.Source, &d.Discover)...)
+	return config.AWSGrants(s.AWS, d.Grants(&s.Source, &d.Discover)...)
 }
 
 // Grants returns what it takes to find and measure the queues. IAM cannot narrow a listing, or a metric.
