@@ -432,6 +432,7 @@ Resources:
           /ui/{file+}: {get: *route}
           /openapi.json: {get: *route}
           /metrics: {get: *route}
+          /alerts: {get: *route}
           /silences: {get: *route, post: *route}
           /silences/{silenceId}: {delete: *route}
           /processors: {get: *route}
@@ -489,8 +490,7 @@ Resources:
       Dimensions: *stack
       Statistic: Maximum
       Period: 60
-      EvaluationPeriods: 3 # one failed poll wakes nobody
-      DatapointsToAlarm: 2
+      EvaluationPeriods: 1 # the count has already waited for several failed polls
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: missing

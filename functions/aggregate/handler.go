@@ -17,12 +17,15 @@ import (
 
 type aggregator interface {
 	Refresh(ctx context.Context, ids []string) (failed []string, err error)
+	Announce(ctx context.Context) error
 	Sweep(ctx context.Context) error
 }
 
 type handler struct {
 	aggregator aggregator
-	log        *slog.Logger
+	// news is the aggregator's signal that a refresh has changed what fires.
+	news <-chan struct{}
+	log  *slog.Logger
 }
 
 // event has the fields of both events. Each sets only its own.
@@ -38,7 +41,9 @@ func (h handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	}
 	switch {
 	case len(e.Records) > 0:
-		return json.Marshal(h.refresh(ctx, e.Records))
+		reply := h.refresh(ctx, e.Records)
+		h.announce(ctx)
+		return json.Marshal(reply)
 	case !e.Time.IsZero():
 		return []byte("{}"), h.aggregator.Sweep(ctx)
 	}
@@ -66,6 +71,17 @@ func (h handler) refresh(ctx context.Context, records []events.DynamoDBEventReco
 		from = min(from, first[id]) // 0 for a connector that no record names
 	}
 	return events.DynamoDBEventResponse{BatchItemFailures: []events.DynamoDBBatchItemFailure{{ItemIdentifier: records[from].Change.SequenceNumber}}}
+}
+
+// announce sends any news before the function is frozen. If that fails, the next sweep sends it.
+func (h handler) announce(ctx context.Context) {
+	select {
+	case <-h.news:
+		if err := h.aggregator.Announce(ctx); err != nil {
+			h.log.ErrorContext(ctx, "left news to the next sweep", "error", err)
+		}
+	default:
+	}
 }
 
 func key(r events.DynamoDBEventRecord, name string) string {

@@ -15,11 +15,23 @@ type fakeAggregator struct {
 
 	refreshed []string
 	sweeps    int
+	// hasNews makes a refresh signal news.
+	hasNews       bool
+	news          chan struct{}
+	announcements int
 }
 
 func (f *fakeAggregator) Refresh(_ context.Context, ids []string) ([]string, error) {
 	f.refreshed = append(f.refreshed, ids...)
+	if f.hasNews {
+		f.news <- struct{}{}
+	}
 	return f.failed, f.err
+}
+
+func (f *fakeAggregator) Announce(context.Context) error {
+	f.announcements++
+	return errors.New("throttled")
 }
 
 func (f *fakeAggregator) Sweep(context.Context) error {
@@ -33,7 +45,8 @@ func (f *fakeAggregator) invoke(t *testing.T, fixture string) (string, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reply, err := handler{f, slog.New(slog.DiscardHandler)}.Invoke(t.Context(), payload)
+	f.news = make(chan struct{}, 1)
+	reply, err := handler{f, f.news, slog.New(slog.DiscardHandler)}.Invoke(t.Context(), payload)
 	return string(reply), err
 }
 
@@ -42,6 +55,18 @@ func TestEachComponentInABatchIsRefreshedOnce(t *testing.T) {
 	reply, err := f.invoke(t, "stream")
 	if err != nil || reply != `{"batchItemFailures":null}` || !slices.Equal(f.refreshed, []string{"jet", "orders"}) || f.sweeps > 0 {
 		t.Error(reply, f, err)
+	}
+}
+
+func TestNewsIsAnnouncedBeforeTheFunctionReturnsAndFailingToDoesNotRetryTheBatch(t *testing.T) {
+	for hasNews, want := range map[bool]int{true: 1, false: 0} {
+		f := &fakeAggregator{hasNews: hasNews}
+		if reply, err := f.invoke(t, "stream"); err != nil || reply != `{"batchItemFailures":null}` {
+			t.Errorf("with news %v, the reply is %s, %v", hasNews, reply, err)
+		}
+		if f.announcements != want {
+			t.Errorf("with news %v, it announced %d times", hasNews, f.announcements)
+		}
 	}
 }
 

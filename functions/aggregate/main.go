@@ -22,11 +22,13 @@ func main() { function.Main(build, function.Stack, function.TopicARN) }
 func build(env function.Env) (lambda.Handler, error) {
 	stack := watch.Stack{Client: cloudwatch.NewFromConfig(env.AWS), Name: env.Vars[function.Stack]}
 	topic := notify.Topic{Client: sns.NewFromConfig(env.AWS), ARN: env.Vars[function.TopicARN], Stack: stack.Name}
+	news := make(chan struct{}, 1)
 	return handler{
 		aggregator: aggregate.New(aggregate.Deps{
 			Config: env.Config, Store: env.Store, Metrics: stack, Muter: stack, Now: time.Now, Log: env.Log,
-			Notifier: topic, OpenReceiver: notify.Env{Secrets: secret.New(""), Stack: stack.Name}.Open, Stack: stack.Name, URL: os.Getenv(function.URL),
+			Topic: topic, Receivers: notify.Env{Secrets: secret.New(""), Stack: stack.Name}, News: news,
+			Stack: stack.Name, URL: os.Getenv(function.URL),
 		}),
-		log: env.Log,
+		news: news, log: env.Log,
 	}, nil
 }

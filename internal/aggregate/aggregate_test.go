@@ -161,7 +161,7 @@ func TestASweepThatCannotReadSomeComponentsCountsThemUnknownAndSendsNoHeartbeat(
 			return map[string]dynamofake.Fault{"Query": dynamofake.Throttled}[operation]
 		}
 		err := r.Aggregator.Sweep(t.Context())
-		if metrics := r.Recorder.TakeMetrics(); err == nil || metrics["Heartbeat"] != 0 || metrics["ComponentsUnknown"] != 9 {
+		if metrics := r.Recorder.TakeMetrics(); err == nil || metrics["Heartbeat"] != 0 || metrics["ComponentsUnknown"] != 10 {
 			t.Errorf("the sweep gave %v, and published %v", err, metrics)
 		}
 		if failed, err := r.Aggregator.Refresh(t.Context(), []string{"orders", "nothing"}); err == nil || !slices.Equal(failed, []string{"orders"}) {

@@ -18,16 +18,16 @@ const recordTimeout = 10 * time.Second
 // sent is never forgotten. If the save fails, the result still says how each component stands.
 func (a *Aggregator) evaluate(ctx context.Context, doc *store.Versioned[alert.NotificationLog], in alert.Input) (result alert.Result, _ error) {
 	sweeps := cmp.Or(doc.Value, &alert.NotificationLog{}).Sweeps
-	var known recollection
+	var known unsavedChanges
 	err := store.UpdateOne(ctx, a.Store, doc, func() bool {
-		known = a.memory.recall()
+		known = a.memory.snapshot()
 		log := known.applyTo(doc.Value)
 		result = alert.Evaluate(log, in)
 		if log.Sweeps != sweeps { // another sweep has overtaken this one, and knew better
-			known, result.Log, result.Changes, result.Batches = recollection{}, log, nil, nil
+			known, result = unsavedChanges{}, alert.Result{Log: log, Deferred: true, FailedDiscoveries: result.FailedDiscoveries}
 			return false
 		}
-		if result.Log.Equal(doc.Value) {
+		if store.SameLog(result.Log, doc.Value) {
 			return false
 		}
 		result.Log.Sweeps++
@@ -45,14 +45,16 @@ func (a *Aggregator) evaluate(ctx context.Context, doc *store.Versioned[alert.No
 // Those from EvaluateStore are not in the stored log, and are recorded only in memory.
 func (a *Aggregator) deliver(ctx context.Context, result alert.Result, stored bool) {
 	for _, m := range result.Changes {
-		a.Log.InfoContext(ctx, "transition", "state", m.State, "subject", m.Subject, "cause", m.Cause)
+		a.Log.InfoContext(ctx, "transition", "state", m.State, "severity", m.Severity, "subject", m.Subject, "cause", m.Cause)
+	}
+	for _, u := range result.Unclosed {
+		a.Log.WarnContext(ctx, "an alert may stay open at a receiver that has left the config: close it there",
+			"receiver", u.Receiver, u.Kind, u.Name, "key", u.Key, "reason", u.Reason)
 	}
 	for _, batch := range result.Batches {
 		a.deliveries.Go(func() {
-			outcome := notify.Send(ctx, a.notifiers[batch.Receiver.Key], batch.Messages, a.now)
-			if outcome.Err != nil {
-				a.Log.ErrorContext(ctx, "a delivery failed", "receiver", batch.Receiver.Name, "waiting", len(batch.Messages)-len(outcome.Delivered), "error", outcome.Err)
-			}
+			outcome := notify.Send(ctx, a.notifierOf(batch.Receiver), batch.Messages, a.now)
+			a.logFailure(ctx, batch, outcome)
 			a.memory.delivered(batch, outcome, stored)
 			if a.InBackground && stored {
 				if err := a.record(ctx); err != nil {
@@ -61,6 +63,22 @@ func (a *Aggregator) deliver(ctx context.Context, result alert.Result, stored bo
 			}
 		})
 	}
+}
+
+func (a *Aggregator) logFailure(ctx context.Context, batch *alert.Batch, outcome alert.Outcome) {
+	if outcome.Err == nil {
+		return
+	}
+	log := a.Log.With("receiver", batch.Receiver.Name, "waiting", len(batch.Messages)-len(outcome.Delivered), "error", outcome.Err)
+	if !batch.Removed {
+		log.ErrorContext(ctx, "a delivery failed")
+		return
+	}
+	var keys []string
+	for _, m := range outcome.Failed {
+		keys = append(keys, m.Key)
+	}
+	log.ErrorContext(ctx, "cannot close the alerts at a receiver that has left the config", "keys", keys)
 }
 
 // Wait returns once every delivery under way has ended. Call it before the store is closed.
@@ -74,7 +92,7 @@ func (a *Aggregator) record(ctx context.Context) error {
 		return err
 	}
 	defer a.recording.Release(1)
-	known := recollection{changes: a.memory.recall().changes}
+	known := unsavedChanges{changes: a.memory.snapshot().changes}
 	if len(known.changes) == 0 {
 		return nil
 	}

@@ -12,8 +12,6 @@ import (
 
 	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/alert"
-	"sourcebacklog/internal/config"
-	"sourcebacklog/internal/notify"
 	dynamofake "sourcebacklog/test/support/fake/dynamo"
 	"sourcebacklog/test/support/harness"
 )
@@ -86,7 +84,7 @@ notify: [{type: slack, name: t, url: "env:A", match: {topic: t}}, {type: slack, 
 	harness.Run(t, yaml, func(t *testing.T, r *harness.Harness) {
 		r.Cluster.Set("g", 5)
 		r.Poll(2)
-		if m := expectAt(t, r, "t", "main.g is past its alarm threshold")[0]; m.Cause != "topic t: records 5 is above 1" || m.Runbook != "https://wiki.example.com/t" {
+		if m := expectAt(t, r, "t", "main.g is past its alarm threshold on topic t")[0]; m.Cause != "topic t: records 5 is above 1" || m.Runbook != "https://wiki.example.com/t" {
 			t.Errorf("sent %+v", m)
 		}
 		expectAt(t, r, "u")
@@ -134,8 +132,7 @@ func (hanging) Notify(ctx context.Context, _ alert.Message) error {
 func TestAReceiverThatHangsDelaysNoOtherNorTheHeartbeatNorTheNextSweep(t *testing.T) {
 	runTeams(t, func(t *testing.T, r *harness.Harness) {
 		deps := r.Aggregator.Deps
-		deps.InBackground, deps.Notifier = true, hanging{}
-		deps.OpenReceiver = func(to *config.Receiver) notify.Notifier { return r.Recorder.Receiver(to.Name) }
+		deps.InBackground, deps.Topic = true, hanging{}
 		r.Aggregator = aggregate.New(deps)
 		defer r.Aggregator.Wait()
 		r.Cluster.Set("pay", 5)
@@ -222,7 +219,7 @@ func TestADeliveryThatCannotBeRecordedIsNotRepeatedByTheSameProcess(t *testing.T
 			return dynamofake.None
 		}
 		deps := r.Aggregator.Deps
-		deps.Notifier = notifierFunc(func(m alert.Message) error {
+		deps.Topic = notifierFunc(func(m alert.Message) error {
 			sent.Store(true)
 			return r.Recorder.Notify(t.Context(), m)
 		})

@@ -12,37 +12,37 @@ import (
 type memory struct {
 	mu      sync.Mutex
 	changes []*change
-	// storeAlert is a log with nothing but the alert on the store, and unsaved says that it is newer than the stored one.
-	storeAlert *alert.NotificationLog
-	unsaved    bool
+	// storeIncident is a log with nothing but the incident on the store, and unsaved says that it is newer than the stored one.
+	storeIncident *alert.NotificationLog
+	unsaved       bool
 }
 
 // change can be made to a log more than once, to the same effect.
 type change func(*alert.NotificationLog)
 
-// recollection is what the memory held at one time.
-type recollection struct {
-	changes    []*change
-	storeAlert *alert.NotificationLog
+// unsavedChanges are what the memory held at one time.
+type unsavedChanges struct {
+	changes       []*change
+	storeIncident *alert.NotificationLog
 }
 
-func (m *memory) recall() recollection {
+func (m *memory) snapshot() unsavedChanges {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := recollection{changes: slices.Clone(m.changes)}
+	r := unsavedChanges{changes: slices.Clone(m.changes)}
 	if m.unsaved {
-		r.storeAlert = m.storeAlert.Clone()
+		r.storeIncident = m.storeIncident.Clone()
 	}
 	return r
 }
 
-// applyTo returns a copy of the log, which may be nil, with all that was recalled.
-func (r recollection) applyTo(log *alert.NotificationLog) *alert.NotificationLog {
+// applyTo returns a copy of the log, which may be nil, with all that was unsaved.
+func (r unsavedChanges) applyTo(log *alert.NotificationLog) *alert.NotificationLog {
 	log = log.Clone()
 	for _, change := range r.changes {
 		(*change)(log)
 	}
-	log.AdoptStoreAlert(r.storeAlert)
+	log.AdoptStoreIncident(r.storeIncident)
 	return log
 }
 
@@ -58,17 +58,17 @@ func (m *memory) forget(saved []*change) {
 	m.changes = slices.DeleteFunc(m.changes, func(c *change) bool { return slices.Contains(saved, c) })
 }
 
-// stored notes that this log, which may be nil, is the stored one, and that it holds what was recalled.
-func (m *memory) stored(log *alert.NotificationLog, holds recollection) {
+// stored notes that this log, which may be nil, is the stored one, and that it holds that snapshot.
+func (m *memory) stored(log *alert.NotificationLog, holds unsavedChanges) {
 	m.forget(holds.changes)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.unsaved && holds.storeAlert == nil {
+	if m.unsaved && holds.storeIncident == nil {
 		return
 	}
-	m.storeAlert, m.unsaved = log.StoreAlertOnly(), false
+	m.storeIncident, m.unsaved = log.StoreIncidentOnly(), false
 	for _, change := range m.changes {
-		(*change)(m.storeAlert)
+		(*change)(m.storeIncident)
 	}
 }
 
@@ -78,7 +78,7 @@ func (m *memory) delivered(batch *alert.Batch, outcome alert.Outcome, stored boo
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.storeAlert.Record(batch, outcome)
+	m.storeIncident.Record(batch, outcome)
 	m.unsaved = m.unsaved || !stored
 }
 
@@ -86,7 +86,7 @@ func (m *memory) delivered(batch *alert.Batch, outcome alert.Outcome, stored boo
 func (m *memory) evaluateStore(in alert.Input) alert.Result {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	result := alert.EvaluateStore(m.storeAlert, in)
-	m.storeAlert, m.unsaved = result.Log.Clone(), true
+	result := alert.EvaluateStore(m.storeIncident, in)
+	m.storeIncident, m.unsaved = result.Log.Clone(), true
 	return result
 }

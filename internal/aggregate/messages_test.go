@@ -104,7 +104,7 @@ func (f notifierFunc) Notify(_ context.Context, t alert.Message) error { return 
 func TestAMessageThatIsAlwaysRefusedHoldsUpNoOther(t *testing.T) {
 	harness.Run(t, "{processors: [{id: a, pushed: true}, {id: b, pushed: true}]}", func(t *testing.T, r *harness.Harness) {
 		deps := r.Aggregator.Deps
-		deps.Notifier = notifierFunc(func(m alert.Message) error {
+		deps.Topic = notifierFunc(func(m alert.Message) error {
 			if m.Components[0].ID == "a" {
 				return errors.New("400 Bad Request")
 			}

@@ -83,16 +83,16 @@ func appendComponent(data []Datum, c *config.Component, s *backlog.Summary, now 
 }
 
 // fleetMetrics returns all that a sweep publishes, but for fetch errors and the heartbeat.
-func fleetMetrics(components []*alert.Component, discoveryErrors int, now time.Time) []Datum {
+func fleetMetrics(in alert.Input, failedDiscoveries int, now time.Time) []Datum {
 	var data []Datum
-	unknown, stalled, breaching := discoveryErrors, 0, 0
+	counts := map[string]int{ComponentsUnknown: failedDiscoveries}
 	maxAge, incomplete := map[string]backlog.Count{}, map[string]bool{}
-	for _, c := range components {
+	for _, c := range in.Components {
 		data = appendComponent(data, c.Component, c.Summary, now)
-		if !c.Muted {
-			unknown, stalled, breaching = unknown+one(c.State.Unknown), stalled+one(c.State.Stalled || c.State.Losing), breaching+one(c.State.Breaching)
+		for name := range countsOf(c, in.Silences) {
+			counts[name]++
 		}
-		if source := c.Source; source != "" && !c.Departed() {
+		if source := c.SourceName; source != "" && !c.Summary.Departed(c.Rules) {
 			_, ok := c.Summary.MetricAge()
 			maxAge[source], incomplete[source] = maxAge[source].Max(c.Summary.AgeSeconds), incomplete[source] || !ok
 		}
@@ -102,16 +102,37 @@ func fleetMetrics(components []*alert.Component, discoveryErrors int, now time.T
 			data = append(data, Datum{MaxBacklogAgeSeconds, SourceDimension, source, float64(age), "Seconds", now})
 		}
 	}
-	return append(data,
-		Datum{Name: ComponentsUnknown, Value: float64(unknown), Unit: "Count", At: now},
-		Datum{Name: ComponentsStalled, Value: float64(stalled), Unit: "Count", At: now},
-		Datum{Name: ComponentsBreaching, Value: float64(breaching), Unit: "Count", At: now},
-	)
+	for _, name := range []string{ComponentsUnknown, ComponentsStalled, ComponentsBreaching} {
+		data = append(data, Datum{Name: name, Value: float64(counts[name]), Unit: "Count", At: now})
+	}
+	return data
 }
 
-func one(b bool) int {
-	if b {
-		return 1
+// countsOf names the fleet's counts that a component is in. They have alarms, so they count what a pager would be sent.
+func countsOf(c *alert.Component, silencer alert.Silencer) (names map[string]bool) {
+	if c.StoreFailed {
+		return map[string]bool{ComponentsUnknown: true}
 	}
-	return 0
+	if len(c.Summary.Findings) == 0 {
+		return nil
+	}
+	names = map[string]bool{}
+	silences := silencer.On(c.Component)
+	for _, f := range c.Summary.Findings {
+		switch {
+		case !f.Firing() || f.Severity != backlog.Critical || silences.Hide(c.Component, c.Summary, &f):
+		case f.Kind.Unmeasured():
+			names[ComponentsUnknown] = true
+		case f.Kind.Threshold():
+			names[ComponentsBreaching] = true
+		default:
+			names[ComponentsStalled] = true
+		}
+	}
+	return names
+}
+
+// isQuiet reports whether a component can raise no more than a warning, since it has never been seen alive.
+func isQuiet(c *config.Component, s *backlog.Summary) bool {
+	return c.Rules.IgnoreDormant && !s.SeenAlive
 }

@@ -13,12 +13,13 @@ import (
 
 // publish sends a sweep's metrics and switches its alarms. It sends the heartbeat only if these and the sweep worked.
 func (a *Aggregator) publish(ctx context.Context, in alert.Input, result alert.Result) error {
-	data := fleetMetrics(in.Components, len(result.DiscoveryErrors), a.now())
+	data := fleetMetrics(in, result.FailedDiscoveries, a.now())
 	failing := slices.DeleteFunc(result.Log.ReceiverHealth(), func(r alert.ReceiverHealth) bool { return !r.Failing })
 	if len(failing) > 0 {
 		data = append(data, Datum{Name: ReceiversFailing, Value: float64(len(failing)), Unit: "Count", At: a.now()})
 	}
-	if err := errors.Join(in.StoreErr, a.putSweepMetrics(ctx, data, result.Log.FetchErrors), a.switchAlarms(ctx, in.Components)); err != nil {
+	switchErr := a.switchAlarms(ctx, in) // first, so that the figures set off no alarm that is to be silent
+	if err := errors.Join(in.StoreErr, switchErr, a.putSweepMetrics(ctx, data, result.Log.FetchErrors)); err != nil {
 		return err
 	}
 	return a.putMetrics(ctx, []Datum{{Name: Heartbeat, Value: 1, Unit: "Count", At: a.now()}})
@@ -42,11 +43,12 @@ func (a *Aggregator) putSweepMetrics(ctx context.Context, data []Datum, publishe
 	return err
 }
 
-func (a *Aggregator) switchAlarms(ctx context.Context, components []*alert.Component) error {
+func (a *Aggregator) switchAlarms(ctx context.Context, in alert.Input) error {
 	muted := map[*config.Component]bool{}
-	for _, c := range components {
+	for _, c := range in.Components {
 		if !c.Discovered && !c.StoreFailed && len(c.Alarm.Thresholds()) > 0 {
-			muted[c.Component] = c.Muted
+			silenced := !in.Silences.On(c.Component).Until().IsZero()
+			muted[c.Component] = silenced || isQuiet(c.Component, c.Summary)
 		}
 	}
 	if a.Muter == nil || len(muted) == 0 {

@@ -12,6 +12,7 @@ import (
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/store"
 	"sourcebacklog/test/support/configtest"
 )
 
@@ -54,14 +55,14 @@ func failing(cause backlog.Cause, err error) backlog.Attempt {
 // evaluate polls the processors that are named, which are then all that are expected.
 func (f *fleet) evaluate(polled attempts) alert.Result {
 	f.now = f.now.Add(time.Minute)
-	in := alert.Input{Config: f.config, Receivers: []*config.Receiver{alert.DefaultReceiver()}, DiscoveryErrors: f.discoveryErrors, Now: f.now}
+	in := alert.Input{Config: f.config, Receivers: []*config.Receiver{{Name: "default", Key: "default"}}, DiscoveryErrors: f.discoveryErrors, Now: f.now}
 	for _, id := range slices.Sorted(maps.Keys(polled)) {
 		p, a := f.config.Processor(id), polled[id]
 		a.ConfigHash, a.StartedAt = p.ConfigHash, f.now
 		f.measurements[id] = backlog.Advance(f.measurements[id], a)
-		view := backlog.ViewProcessor(p.Rules, []*backlog.Measurement{f.measurements[id]}, f.now)
-		f.summaries[id] = backlog.Summarize(p.Rules, f.summaries[id], view, f.now)
-		in.Components = append(in.Components, &alert.Component{Component: &p.Component, Source: p.Source, Summary: f.summaries[id]})
+		inputs := backlog.Inputs{Measurements: []*backlog.Measurement{f.measurements[id]}, Open: f.log.OpenFindings()[id]}
+		f.summaries[id] = backlog.SummarizeProcessor(p.Rules, f.summaries[id], inputs, f.now)
+		in.Components = append(in.Components, &alert.Component{Component: &p.Component, Summary: f.summaries[id]})
 	}
 	result := alert.Evaluate(f.log, in)
 	f.log = result.Log
@@ -85,8 +86,8 @@ func (f *fleet) expect(n int, polled attempts, subjects ...string) {
 	}
 }
 
-func (f *fleet) state(id string) alert.State {
-	return alert.StateOf(f.summaries[id], f.config.Processor(id).Rules, f.now)
+func (f *fleet) fires(id string, kind backlog.Kind) bool {
+	return f.summaries[id].Findings.Any(func(f *backlog.Finding) bool { return f.Kind == kind && f.Firing() })
 }
 
 func TestAThresholdBreachesOnlyOnceItHasBeenPassedForLongEnough(t *testing.T) {
@@ -96,8 +97,8 @@ func TestAThresholdBreachesOnlyOnceItHasBeenPassedForLongEnough(t *testing.T) {
 		want    bool
 	}{{10, false}, {11, false}, {11, false}, {10, false}, {11, false}, {11, false}, {11, true}, {3, false}} {
 		f.evaluate(attempts{"orders": waiting(c.records)})
-		if got, s := f.state("orders").Breaching, f.summaries["orders"]; got != c.want || (s.Breaches != nil) != (c.records > 10) {
-			t.Errorf("poll %d: breaching is %v, with %q", i, got, s.Breaches)
+		if got, s := f.fires("orders", backlog.KindRecords), f.summaries["orders"]; got != c.want || (s.Breaches() != nil) != (c.records > 10) {
+			t.Errorf("poll %d: breaching is %v, with %q", i, got, s.Breaches())
 		}
 	}
 }
@@ -109,7 +110,7 @@ func TestAMissingPartCountsAsUnknownAfterThreeIntervals(t *testing.T) {
 	broken.Readings[1].Error = "no leader"
 	for i := 1; i <= backlog.CarryIntervals+1; i++ {
 		f.evaluate(attempts{"orders": broken})
-		if got := f.state("orders").Unknown; got != (i > backlog.StaleIntervals) {
+		if got := f.fires("orders", backlog.KindUnknown); got != (i > backlog.StaleIntervals) {
 			t.Errorf("poll %d: unknown is %v", i, got)
 		}
 	}
@@ -121,7 +122,7 @@ func TestAMessageComesBackUntilItIsRecordedAndTheEarlierLogIsLeftAlone(t *testin
 	f.evaluate(attempts{"main.g": waiting(1)}) // not delivered
 	before, copied := f.log, f.log.Clone()
 	f.expect(5, attempts{"main.g": waiting(1)}, "main.g is STALLED")
-	if !before.Equal(copied) {
+	if !store.SameLog(before, copied) {
 		t.Errorf("the earlier log became %+v", before)
 	}
 	f.expect(2, attempts{"main.g": waiting(0)}, "main.g is out of trouble")

@@ -1,125 +1,158 @@
 package alert
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 )
 
-// severity says how bad a component's trouble is, in each of the ways that it can get worse.
-type severity struct {
-	// Pace is 1 past a threshold, and then 2 for BLOCKED, 3 for STALLED and 4 for STOPPED.
-	Pace int `json:"pace,omitempty"`
-	// Loss is 1 past the threshold on retention, and 2 once data has been lost.
-	Loss    int  `json:"loss,omitempty"`
-	Unknown bool `json:"unknown,omitempty"`
+// Component is a processor or a connector in one sweep.
+type Component struct {
+	*config.Component
+	CanPeek bool
+	Summary *backlog.Summary
+	// StoreFailed says that the summary could not be read or written, so that Summary is only a failure.
+	StoreFailed bool
 }
 
-const (
-	paceBreaching = 1
-	lossLost      = 2
-)
+func (c *Component) incomplete() bool { return c.Summary.Failure != nil || c.Summary.MissingCount > 0 }
 
-func severityOf(state State, status backlog.Status, expiring bool) severity {
-	s := severity{Unknown: state.Unknown}
-	if state.Stalled {
-		s.Pace = 2 + slices.Index([]backlog.Status{backlog.Blocked, backlog.Stalled, backlog.Stopped}, status)
-	} else if state.Breaching || state.Losing {
-		s.Pace = paceBreaching
-	}
-	if state.Losing {
-		s.Loss = lossLost
-	} else if expiring {
-		s.Loss = 1
-	}
-	return s
+// failed reports whether a recent attempt gave no figure.
+func (c *Component) failed() bool {
+	return c.Summary.Failure != nil && c.Summary.Failure.Cause.Attempted()
 }
 
-func (s severity) max(other severity) severity {
-	return severity{max(s.Pace, other.Pace), max(s.Loss, other.Loss), s.Unknown || other.Unknown}
+// ownFindings leaves out those that are told as another's: its source's, or its processors'.
+func (c *Component) ownFindings() backlog.Findings {
+	return c.Summary.Findings.Where(func(f *backlog.Finding) bool { return !f.Repeated && !f.Kind.OfSource() })
+}
+
+// isAudible reports whether a finding may be told now.
+func (e *evaluation) isAudible(c *Component, silences Silences, f *backlog.Finding) bool {
+	// After downtime, or while the store fails, everything goes stale.
+	ourOwnSilence := f.Kind.Unmeasured() && c.incomplete() && !c.failed() && (e.warmingUp() || e.storeFailing())
+	return f.Firing() && !f.Easing() && !ourOwnSilence && !silences.Hide(c.Component, c.Summary, f)
 }
 
 func (e *evaluation) evaluateComponents() {
-	expected := make(map[string]bool, len(e.Components))
+	inherited := e.evaluateAbsent()
 	for _, c := range e.Components {
 		switch {
-		case c.Departed():
-			continue // it is gone, which is no recovery
-		case c.sourceFault || c.StoreFailed: // that fault has an alert of its own
-		case c.ignored():
-			e.retire(c.ID, "it is dormant, and alertDormant is false")
+		case c.StoreFailed: // that fault has an incident of its own
+		case inherited[c]: // its summary has yet to take in the incident's findings
+		case c.Summary.Departed(c.Rules):
+			e.retire(c.ID, "it is no longer expected")
 		default:
 			e.evaluateComponent(c)
 		}
-		expected[c.ID] = true
-	}
-	for subject := range e.open {
-		if subject.Kind != OnComponent || expected[subject.Name] {
-			continue
-		}
-		source, _, _ := strings.Cut(subject.Name, ".")
-		if failure := e.DiscoveryErrors[source]; failure == nil || !failure.Cause.Attempted() { // else it may still be there
-			e.retire(subject.Name, "it is no longer expected")
-		}
 	}
 }
 
-func (e *evaluation) retire(id, why string) {
-	e.end(Subject{OnComponent, id}, Description{State: Retired, Component: &Affected{ID: id, Name: id, Cause: why}})
-}
-
-// evaluateComponent makes an alert news when it opens, and again only when it is worse than it has been.
 func (e *evaluation) evaluateComponent(c *Component) {
-	subject, state := Subject{OnComponent, c.ID}, c.State
-	state.Unknown = state.Unknown && !c.unconfirmed
-	if !state.Firing() {
-		if a := e.open[subject]; a != nil && !c.State.Unknown {
-			e.clear(a, c)
+	subject, own := Subject{OnComponent, c.ID}, c.ownFindings()
+	if e.open[subject] == nil && len(own) == 0 {
+		return
+	}
+	silences := e.Silences.On(c.Component)
+	audible := own.Where(func(f *backlog.Finding) bool { return e.isAudible(c, silences, f) })
+	if e.open[subject] == nil && len(audible) == 0 {
+		return
+	}
+	incident := e.raise(subject)
+	e.attach(incident, c)
+	incident.setFindings(own.Where((*backlog.Finding).Firing))
+	outcome := Recovered
+	for _, to := range e.audiences {
+		for _, lane := range to.lanes(incident) {
+			a := incident.openAlert(to.Key, lane)
+			s := storyOf(c, to, lane, a, own, audible)
+			if n, ends := e.ending(c, a, s); ends {
+				a.queueEnd(n, e.Now)
+				if to.Key == LogKey {
+					outcome = n.State
+				}
+				continue
+			}
+			if len(s.held) > 0 {
+				e.tell(incident, s, func() Notice { return e.describeTrouble(c, s.audible) })
+			}
 		}
-		return
 	}
-	if c.Muted && e.open[subject] == nil {
-		return
-	}
-	a := e.raise(subject)
-	a.State, a.ClearSince = state, time.Time{}
-	if c.Muted {
-		return
-	}
-	undescribed := a.Trouble.Component == nil
-	if undescribed {
-		a.Source, a.Labels = c.Source, c.Labels
-	}
-	expiring := slices.ContainsFunc(c.breaches, func(b backlog.Breach) bool { return b.Expiring })
-	worst, added := a.Worst.max(severityOf(state, c.Summary.Status, expiring)), a.addReceivers(e.receiversOfTrouble(c))
-	if worst != a.Worst {
-		a.revise(Description{Component: e.describe(c, state)}, e.Now)
-		a.Worst, a.Vanished = worst, c.vanished()
-	} else if added || undescribed {
-		a.Trouble = Description{State: InTrouble, At: e.Now, Component: e.describe(c, state)}
+	if !slices.ContainsFunc(incident.Alerts, func(a *Alert) bool { return a.End == nil }) {
+		e.end(subject, Notice{State: outcome})
 	}
 }
 
-// clear ends an alert whose trouble has stopped. A consumer that is still close to its
-// limits must first stay within them for longer than a stall takes to show.
-func (e *evaluation) clear(a *Alert, c *Component) {
-	s := c.Summary
-	age, hasAge := s.MetricAge()
-	nearStall := (a.Worst.Pace > paceBreaching || a.Worst.Loss > 0) && (!hasAge || time.Duration(age)*time.Second > c.Rules.StallAfter/2)
-	marginal := s.Status != backlog.CaughtUp && (a.Worst.Pace > 0 && s.NearThreshold || nearStall)
-	a.State, a.ClearSince = State{}, cmp.Or(a.ClearSince, e.Now)
-	if c.incomplete() && c.Kind == config.Processors {
-		return // it will be whole again, or unknown
+// attach makes an incident a component's.
+func (e *evaluation) attach(incident *Incident, c *Component) {
+	delete(e.open, incident.Subject)
+	incident.Name, incident.Source, incident.Labels = c.ID, c.SourceName, c.Labels
+	incident.Type, incident.Consumer, incident.ConfigHash = c.Type, c.Consumer, c.ConfigHash
+	incident.SeenAlive = incident.SeenAlive || c.Summary.SeenAlive
+	incident.QuietSince = noTime
+	e.open[incident.Subject] = incident
+}
+
+// storyOf picks a receiver's findings. One that it has heard of stays its own until it is over, whatever then matches.
+func storyOf(c *Component, to *audience, lane backlog.Severity, a *Alert, own, audible backlog.Findings) story {
+	var heard backlog.Findings
+	if a != nil {
+		heard = a.Heard
 	}
-	if !marginal || e.Now.Sub(a.ClearSince) >= c.Rules.StallAfter+2*e.Config.Interval {
-		d := Description{State: Recovered, Component: e.describe(c, State{})}
-		if a.Worst.Loss == lossLost {
-			d.Component.Cause = "it is no longer losing data, but " + lost(s)
+	matches := func(f *backlog.Finding) bool { return (lane == "" || lane == f.Severity) && to.matches(c, f) }
+	held := own.Where(func(f *backlog.Finding) bool {
+		known := heard.Find(f.ID())
+		return matches(f) || known != nil && f.Severity.AtLeast(known.Severity)
+	})
+	if c.incomplete() { // it is not known which finding these stand for, so only a whole figure ends them
+		held = append(held, heard.Where(func(f *backlog.Finding) bool { return f.Topic == AnyTopic })...)
+	}
+	return story{to: to, lane: lane, held: held, audible: audible.Where(matches)}
+}
+
+// ending says whether an alert, which may be nil, is over. It is a recovery only where a poll, and not the config, has ended it.
+func (e *evaluation) ending(c *Component, a *Alert, s story) (_ Notice, ends bool) {
+	if a == nil {
+		return Notice{}, false
+	}
+	stillThere := func(heard *backlog.Finding) bool { return c.ownFindings().Find(heard.ID()) != nil }
+	relaxed := func(heard *backlog.Finding) bool { return heard.Topic != AnyTopic && c.Rules.Relaxed(heard) }
+	switch {
+	case a.Severity == backlog.Critical && c.Summary.IsDormant(c.Rules):
+		return e.describeRetirement(c, notExpected, "it is dormant, and alertDormant is false"), true
+	case len(s.held) > 0:
+		return Notice{}, false
+	case a.Heard.Any(stillThere), !s.to.selects(c) && c.ownFindings().Any((*backlog.Finding).Firing):
+		return e.describeRetirement(c, notAlertedOn, "the config no longer sends this to this receiver"), true
+	case a.Heard.Any(relaxed):
+		return e.describeRetirement(c, notAlertedOn, "the limit that it passed has been raised or removed"), true
+	case c.Summary.Failure != nil:
+		return Notice{}, false
+	}
+	return e.describeRecovery(c, a, recoveryHeadline(c, a, s.to)), true
+}
+
+// recoveryHeadline claims no more than is over, where the component has trouble that is not this receiver's.
+func recoveryHeadline(c *Component, a *Alert, to *audience) string {
+	left := c.ownFindings().Where((*backlog.Finding).Firing)
+	var topics []string
+	for _, f := range a.Heard {
+		onTopic := func(other *backlog.Finding) bool { return other.Topic == f.Topic }
+		if f.Topic != "" && f.Topic != AnyTopic && !left.Any(onTopic) && !slices.Contains(topics, f.Topic) {
+			topics = append(topics, f.Topic)
 		}
-		e.end(a.Subject, d)
 	}
+	switch {
+	case len(left) == 0:
+		return outOfTrouble
+	case len(topics) > 0:
+		return outOfTrouble + " on topic " + Cut(strings.Join(topics, ", "), maxHeadline)
+	case left.Severity() == backlog.Warning && a.Severity == backlog.Critical:
+		return "no longer critical"
+	case to.Match.Topic.IsSet():
+		return outOfTrouble + " on this receiver's topics"
+	}
+	return "clear of warnings, and still critical"
 }

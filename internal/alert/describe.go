@@ -2,7 +2,6 @@ package alert
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,11 +11,15 @@ import (
 
 // Affected is a component that a Message is about.
 type Affected struct {
-	ID     string         `json:"id"`
-	Name   string         `json:"name"`
-	Labels config.Labels  `json:"labels,omitempty"`
-	Status backlog.Status `json:"status,omitempty"`
-	// Trouble holds any of "unknown", "stalled", "losing" and "breaching".
+	ID string `json:"id"`
+	// FormerID is the id under which its alert opened, where that has changed since.
+	FormerID string         `json:"formerId,omitempty"`
+	Name     string         `json:"name"`
+	Labels   config.Labels  `json:"labels,omitempty"`
+	Status   backlog.Status `json:"status,omitempty"`
+	// Findings are the first of those that are for this receiver.
+	Findings []Finding `json:"findings,omitempty"`
+	// Trouble sorts them: it holds any of "unknown", "stalled", "losing" and "breaching".
 	Trouble []string `json:"trouble,omitempty"`
 	// Figure says in words what is waiting.
 	Figure     string        `json:"figure,omitempty"`
@@ -32,36 +35,131 @@ type Affected struct {
 	Command string `json:"command,omitempty"`
 }
 
-// describe words a component's trouble or, with none, its recovery.
-func (e *evaluation) describe(c *Component, trouble State) *Affected {
+// Finding is one as messages and the API give it.
+type Finding struct {
+	Kind     backlog.Kind     `json:"kind"`
+	Severity backlog.Severity `json:"severity"`
+	Topic    string           `json:"topic,omitempty"`
+	Since    string           `json:"since,omitempty"`
+	Text     string           `json:"text"`
+}
+
+// NewFinding renders one.
+func NewFinding(f *backlog.Finding) Finding {
+	out := Finding{Kind: f.Kind, Severity: f.Severity, Topic: f.Topic, Text: oneLine(f.Text)}
+	if !f.Since.IsZero() {
+		out.Since = backlog.FormatInstant(f.Since)
+	}
+	return out
+}
+
+// The headlines of a component's end.
+const (
+	outOfTrouble = "out of trouble"
+	notExpected  = "no longer expected"
+	notAlertedOn = "no longer alerted on"
+)
+
+const (
+	maxHeadline = 200
+	maxFindings = 10
+)
+
+func (e *evaluation) describe(c *Component) *Affected {
 	s := c.Summary
 	a := &Affected{
-		ID: c.ID, Name: oneLine(c.Name), Labels: c.Labels, Status: s.Status, Figure: figure(s), ItemCount: s.ItemCount, AgeSeconds: s.AgeSeconds,
-		WorstPart: oneLine(s.WorstPart), Holder: oneLine(s.WorstHolder),
+		ID: c.ID, Name: oneLine(c.Name), Labels: c.Labels, Status: s.Status,
+		Figure: figure(s), ItemCount: s.ItemCount, AgeSeconds: s.AgeSeconds, WorstPart: oneLine(s.WorstPart), Holder: oneLine(s.WorstHolder),
 	}
 	if e.URL != "" {
 		a.URL = e.pageURL() + "#/" + string(c.Kind) + "/" + c.ID
 	}
-	var causes []string
-	if trouble.Unknown {
-		a.Trouble, causes = append(a.Trouble, "unknown"), append(causes, whyUnknown(s))
+	return a
+}
+
+// describeTrouble words some of a component's findings.
+func (e *evaluation) describeTrouble(c *Component, findings backlog.Findings) Notice {
+	a, lead := e.describe(c), leadOf(findings)
+	for _, f := range findings[:min(len(findings), maxFindings)] {
+		a.Findings = append(a.Findings, NewFinding(&f))
 	}
-	if trouble.Stalled {
-		a.Trouble, causes = append(a.Trouble, "stalled"), append(causes, whyStalled(c))
+	for _, word := range []string{"unknown", "stalled", "losing", "breaching"} {
+		if findings.Any(func(f *backlog.Finding) bool { return troubleWord(f.Kind) == word }) {
+			a.Trouble = append(a.Trouble, word)
+		}
 	}
-	if trouble.Losing {
-		a.Trouble, causes = append(a.Trouble, "losing"), append(causes, lost(s))
+	if lead.Topic != "" {
+		a.WorstPart, a.Holder = oneLine(lead.Part), oneLine(lead.Holder)
 	}
-	if trouble.Breaching {
-		a.Trouble, causes = append(a.Trouble, "breaching"), append(causes, s.Breaches...)
-	}
-	if trouble.Firing() {
-		a.Runbook, a.Command = runbook(c), e.nextCommand(c)
-	} else if s.Abandoned != nil {
-		causes = append(causes, "parts that no member reads are left out, such as "+s.Abandoned[0])
+	causes := findings.Lines()
+	if lead.Severity == backlog.Warning && !lead.FromWarn {
+		causes = append(causes, "it has not been seen running, so this is only a warning")
 	}
 	a.Cause = oneLine(strings.Join(causes, "; "))
-	return a
+	a.Runbook, a.Command = runbook(c, findings), e.nextCommand(c, lead)
+	return Notice{Headline: headline(c, lead), Component: a}
+}
+
+func (e *evaluation) describeRecovery(c *Component, alert *Alert, headline string) Notice {
+	a := e.describe(c)
+	switch s := c.Summary; {
+	case alert.Heard.Any(func(f *backlog.Finding) bool { return f.Kind == backlog.KindLosingData }):
+		a.Cause = "it is no longer losing data, but " + s.DescribeLoss()
+	case s.Abandoned != nil:
+		a.Cause = oneLine("parts that no member reads are left out, such as " + s.Abandoned[0])
+	}
+	return Notice{State: Recovered, Headline: headline, Component: a}
+}
+
+func (e *evaluation) describeRetirement(c *Component, headline, why string) Notice {
+	a := e.describe(c)
+	a.Cause = why
+	return Notice{State: Retired, Headline: headline, Component: a}
+}
+
+func troubleWord(kind backlog.Kind) string {
+	switch {
+	case kind.Unmeasured():
+		return "unknown"
+	case kind.Stuck():
+		return "stalled"
+	case kind == backlog.KindLosingData:
+		return "losing"
+	}
+	return "breaching"
+}
+
+// leadOf picks the finding for the headline: the worst that the last poll showed. A threshold says least.
+func leadOf(findings backlog.Findings) *backlog.Finding {
+	if shown := findings.Where(func(f *backlog.Finding) bool { return !f.Unproven }); shown != nil {
+		findings = shown
+	}
+	for i, f := range findings {
+		if f.Severity == findings[0].Severity && !f.Kind.Threshold() {
+			return &findings[i]
+		}
+	}
+	return &findings[0]
+}
+
+func headline(c *Component, lead *backlog.Finding) string {
+	var text string
+	switch {
+	case lead.Kind.Threshold() && lead.FromWarn:
+		text = "past its warning threshold"
+	case lead.Kind.Threshold():
+		text = "past its alarm threshold"
+	case lead.Kind.Unmeasured() && c.Summary.Status != backlog.Unknown:
+		return "missing parts"
+	case lead.Kind.Unmeasured():
+		return string(backlog.Unknown)
+	default:
+		text = string(lead.Kind)
+	}
+	if lead.Topic != "" {
+		text += " on topic " + oneLine(lead.Topic)
+	}
+	return text
 }
 
 func (e *evaluation) pageURL() string { return strings.TrimSuffix(e.URL, "/") + "/" }
@@ -92,50 +190,23 @@ func figure(s *backlog.Summary) string {
 	return strings.Join(words, ", ")
 }
 
-// runbook prefers that of a topic whose alarm is firing.
-func runbook(c *Component) string {
-	for _, b := range c.breaches {
-		if b.Topic != "" {
-			return cmp.Or(c.Rules.TopicAlarm(b.Topic).Runbook, c.Runbook)
+// runbook prefers that of a topic with a finding.
+func runbook(c *Component, findings backlog.Findings) string {
+	for _, f := range findings {
+		if f.Topic != "" && c.Rules.TopicAlarm != nil {
+			return cmp.Or(c.Rules.TopicAlarm(f.Topic).Runbook, c.Runbook)
 		}
 	}
 	return c.Runbook
 }
 
-func (e *evaluation) nextCommand(c *Component) string {
+func (e *evaluation) nextCommand(c *Component, lead *backlog.Finding) string {
 	command := "backlog get " + c.ID + " --parts"
 	switch {
-	case c.Summary.Status == backlog.Stalled && c.Peekable:
+	case lead.Kind == backlog.KindStalled && !lead.Unproven && c.CanPeek:
 		command = "backlog peek " + c.ID + " --count 1"
 	case c.Summary.Failure != nil:
 		command = "backlog get " + c.ID + " --fresh"
 	}
 	return command + " --api " + cmp.Or(strings.TrimSuffix(e.URL, "/"), `"$BACKLOG_API"`)
-}
-
-func lost(s *backlog.Summary) string {
-	return "retention has deleted data that was not read, " + backlog.FormatCount(s.LostTotal.OrZero()) + " in all"
-}
-
-func whyUnknown(s *backlog.Summary) string {
-	switch last := s.LastKnown; {
-	case s.Failure != nil && last != nil && last.ItemCount.OrZero() > 0:
-		return fmt.Sprintf("%s (%s were waiting at %s)", s.Failure.Reason, backlog.FormatCount(last.ItemCount.OrZero()), backlog.FormatInstant(last.At))
-	case s.Failure != nil:
-		return s.Failure.Reason
-	case len(s.Missing) > 0:
-		return fmt.Sprintf("%d missing, such as %s: %s", s.MissingCount, s.Missing[0].ID, s.Missing[0].Reason)
-	}
-	return strings.Join(append([]string{"the backlog is at least zero, and nothing more is known"}, s.Notes...), "; ")
-}
-
-func whyStalled(c *Component) string {
-	limit := backlog.FormatDuration(c.Rules.StallAfter)
-	switch c.Summary.Status {
-	case backlog.Blocked:
-		return "an open transaction has held data back for " + limit
-	case backlog.Stopped:
-		return "data has waited unmoved for " + limit + ", and no consumer is attached"
-	}
-	return "data has waited unmoved for " + limit
 }

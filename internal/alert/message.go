@@ -15,7 +15,7 @@ import (
 const (
 	InTrouble = "TROUBLE"
 	Recovered = "RECOVERED"
-	Retired   = "RETIRED" // it was in trouble, and is no longer expected
+	Retired   = "RETIRED" // it was in trouble, and has gone or is no longer alerted on
 )
 
 // These keep a message well inside SNS's limit.
@@ -24,9 +24,16 @@ const (
 	maxLine     = 2000
 )
 
+// lateAfter is the delay beyond which a message says when it was true.
+const lateAfter = 150 * time.Second
+
 // Message tells of a change into or out of trouble. Its JSON is what a webhook or an SNS topic gets.
 type Message struct {
 	State string `json:"state"`
+	// Severity is that of the trouble, or of the trouble that has ended.
+	Severity backlog.Severity `json:"severity"`
+	// Reminder marks trouble that the receiver has been told of before.
+	Reminder bool `json:"reminder,omitempty"`
 	// At is when the change was seen, however late it is sent.
 	At string `json:"at"`
 	// Subject is one line, and Text the whole message, for people.
@@ -45,84 +52,88 @@ type Message struct {
 
 	// Body is Text without its first line, the links and the command.
 	Body string `json:"-"`
-	// First is the alert that it tells of, or the first of them.
-	First Identity `json:"-"`
-	// Incident is the key that this receiver knows First by. Closes says that nothing under that key is still open.
-	Incident string `json:"-"`
-	Closes   bool   `json:"-"`
+	// First is the alert that it tells of, or the first of them. Lane and EndedAt are that alert's.
+	First   Identity         `json:"-"`
+	Lane    backlog.Severity `json:"-"`
+	EndedAt time.Time        `json:"-"`
+	// Key is what this receiver knows First by. Closes says that nothing under that key is still open.
+	Key    string `json:"-"`
+	Closes bool   `json:"-"`
 
 	receipts []receipt
 }
 
-// Identity is what never changes in an alert, and when it ended if it has.
-type Identity struct {
-	Subject
-	Deployment, Source string
-	Labels             config.Labels
-	Since, EndedAt     time.Time
-}
-
-// newMessage words news that is all of one kind, for the receiver with that key.
-func (e *evaluation) newMessage(key string, group []news) Message {
-	first, d := group[0], group[0].description()
+// newMessage words notifications that are all alike.
+func (e *evaluation) newMessage(to *config.Receiver, group []pendingNotification) Message {
+	first := group[0]
 	m := Message{
-		State: d.State, At: backlog.FormatInstant(d.At), Subject: d.Subject, Cause: oneLine(d.Cause), Command: d.Command, Source: first.groupSource(),
-		First:    Identity{Subject: first.Subject, Deployment: first.Deployment, Source: first.Source, Labels: first.Labels, Since: first.Since},
-		Incident: first.Told[key].Incident,
+		State: first.State, Severity: first.Severity, Reminder: first.Repeats && to.Traits().ResendEvery == 0,
+		At: backlog.FormatInstant(first.At), Subject: first.Headline, Cause: oneLine(first.Cause), Command: first.Command,
+		Source: first.groupSource(), Components: first.Components, ComponentCount: first.Count,
+		First: first.alert.Identity, Lane: first.alert.Lane, Key: first.alert.Key,
 	}
-	if first.End != nil {
-		m.First.EndedAt = first.End.At
+	if end := first.alert.End; end != nil {
+		m.EndedAt = end.At
 	}
-	if !first.ends {
-		m.Components, m.ComponentCount = first.told.Components, first.told.Count
-	}
-	allEnded := !first.ends
-	for _, n := range group {
-		m.receipts = append(m.receipts, receipt{n.id(), n.Revision, n.ends, n.Vanished})
-		allEnded = allEnded && n.End != nil
-		if c := n.description().Component; c != nil {
-			if m.ComponentCount++; m.ComponentCount <= maxAffected {
-				m.Components = append(m.Components, *c)
-			}
+	allEnded := m.State == InTrouble
+	for _, p := range group {
+		m.receipts = append(m.receipts, receipt{p.alert.ID, p.subjects(), p.Revision, p.Vanished})
+		allEnded = allEnded && p.alert.End != nil
+		if p.Severity == backlog.Critical {
+			m.Severity = backlog.Critical
 		}
+		m.addComponent(p)
 	}
 	if e.URL != "" {
 		m.URL = e.pageURL()
 	}
-	if first.Kind == OnComponent {
-		m.summarizeComponents()
+	if first.Component != nil {
+		m.summarizeComponents(first.Headline)
 	}
 	var note string
-	if allEnded {
+	switch {
+	case allEnded:
 		note = "This was at " + m.At + ", and has since ended. It could not be sent sooner."
-	} else if e.Now.Sub(d.At) > maxGrace {
+	case e.Now.Sub(first.At) > lateAfter:
 		note = "This is as of " + m.At + "."
+	case m.Reminder:
+		note = "This has been open since " + backlog.FormatInstant(m.First.Since) + "."
+	}
+	if m.Reminder {
+		m.Subject = "Reminder: " + m.Subject
 	}
 	m.writeText(note)
 	return m
 }
 
+func (m *Message) addComponent(p pendingNotification) {
+	if p.Component == nil {
+		return
+	}
+	if m.ComponentCount++; m.ComponentCount > maxAffected {
+		return
+	}
+	c := *p.Component
+	if p.alert.Name != c.ID {
+		c.FormerID = p.alert.Name
+	}
+	m.Components = append(m.Components, c)
+}
+
 // summarizeComponents writes the subject, and takes the rest from the first component.
-func (m *Message) summarizeComponents() {
+func (m *Message) summarizeComponents(headline string) {
 	first := m.Components[0]
 	m.Runbook, m.Command = first.Runbook, first.Command
 	if m.ComponentCount == 1 {
-		m.Cause, m.URL = first.Cause, cmp.Or(first.URL, m.URL)
+		m.Subject, m.Cause, m.URL = first.ID+" is "+headline, first.Cause, cmp.Or(first.URL, m.URL)
+		return
 	}
-	what := map[string]string{InTrouble: "in trouble", Recovered: "out of trouble", Retired: "no longer expected"}[m.State]
-	switch {
-	case m.ComponentCount > 1 && m.Source != "":
-		m.Subject = fmt.Sprintf("%d components of source %s are %s", m.ComponentCount, m.Source, what)
-	case m.ComponentCount > 1:
-		m.Subject = fmt.Sprintf("%d components are %s", m.ComponentCount, what)
-	case m.State != InTrouble:
-		m.Subject = first.ID + " is " + what
-	case first.Status.Critical():
-		m.Subject = first.ID + " is " + string(first.Status)
-	case first.Trouble[0] == "unknown":
-		m.Subject = first.ID + " has missing parts"
-	default:
-		m.Subject = first.ID + " is past its alarm threshold"
+	if m.State == InTrouble {
+		headline = "in trouble"
+	}
+	m.Subject = fmt.Sprintf("%d components are %s", m.ComponentCount, headline)
+	if m.Source != "" {
+		m.Subject = fmt.Sprintf("%d components of source %s are %s", m.ComponentCount, m.Source, headline)
 	}
 }
 
@@ -153,6 +164,9 @@ func (a *Affected) line(saidAlready string) string {
 	line := a.ID
 	if !strings.HasSuffix(a.ID, a.Name) {
 		line += " (" + a.Name + ")"
+	}
+	if a.FormerID != "" {
+		line += " (formerly " + a.FormerID + ")"
 	}
 	for _, part := range [][2]string{{" ", string(a.Status)}, {", ", a.Figure}, {", worst part ", a.WorstPart}, {", held by ", a.Holder}} {
 		if part[1] != "" {

@@ -9,6 +9,7 @@ import (
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/notify/kinds"
 )
 
 const (
@@ -17,81 +18,97 @@ const (
 	// vanishedStalls is the least time between two messages about vanished consumers, in units of stallAfter.
 	// Short-lived groups go one at a time, and so would never be grouped by a sweep.
 	vanishedStalls = 3
-	// repeatEvery is how often Alertmanager is given the open alerts again, since it forgets them when it restarts.
-	repeatEvery = 50 * time.Second
-	// maxIncident leaves room in PagerDuty's 255 characters.
-	maxIncident = 200
+	// maxKey leaves room in the 255 characters that a pager takes.
+	maxKey      = 200
 	groupPrefix = "group/"
 )
 
-// news is one thing that a receiver has yet to hear: an alert's trouble, or its end.
-type news struct {
-	*Alert
-	told Delivery
-	ends bool
+// pendingNotification is one thing that a receiver has yet to hear: an alert's trouble, or its end.
+type pendingNotification struct {
+	incident *Incident
+	alert    *Alert
+	*Notice
 }
 
-func (n news) description() *Description {
-	if n.ends {
-		return n.End
-	}
-	return &n.Trouble
+// subjects are those whose messages must keep their order with this one. They differ once a consumer's id has changed.
+func (p pendingNotification) subjects() [2]Subject {
+	return [2]Subject{p.incident.Subject, p.alert.Subject}
 }
 
-// messagesFor returns what a receiver is to be sent, in order. A subject's alerts stay in the order in which they happened.
+// messagesFor returns what a receiver is to be sent, in order. Each subject's notices stay in the order in which they
+// happened. Beyond that, what has failed most recently goes last, so that it cannot hold up the rest.
 func (e *evaluation) messagesFor(r *config.Receiver) (messages []Message) {
-	state := e.log.Receivers[r.Key]
-	repeat := r.Type == config.Alertmanager && e.Now.Sub(state.SentAt).Abs() >= repeatEvery
-	holdVanished := r.Type != config.Alertmanager && e.Now.Sub(state.VanishedAt).Abs() < vanishedStalls*cmp.Or(e.Config.StallAfter, config.DefaultStallAfter)
-	steps := map[int][]news{}
-	earlier, last, stillOpen := map[Subject]int{}, map[Subject]*Alert{}, map[string]bool{}
-	for _, a := range e.log.Alerts {
-		last[a.Subject] = a
+	rounds := map[int][]pendingNotification{}
+	nextRound := map[Subject]int{}
+	for _, p := range e.pendingFor(r) {
+		own := p.subjects()
+		round := max(nextRound[own[0]], nextRound[own[1]])
+		nextRound[own[0]], nextRound[own[1]] = round+1, round+1
+		rounds[round] = append(rounds[round], p)
 	}
-	for _, a := range e.log.Alerts {
-		told, ok := a.Told[r.Key]
-		if !ok {
-			continue
-		}
-		if a.End == nil && strings.HasPrefix(told.Incident, groupPrefix) {
-			stillOpen[told.Incident] = true
-		}
-		if holdVanished && a.Vanished && last[a.Subject] == a && (a.End == nil || a.End.State == Retired) {
-			continue
-		}
-		step := 2 * earlier[a.Subject]
-		earlier[a.Subject]++
-		if told.Revision < a.Revision || repeat && a.End == nil {
-			steps[step] = append(steps[step], news{a, told, false})
-		}
-		if a.End != nil {
-			steps[step+1] = append(steps[step+1], news{a, told, true})
+	// A key that many share is closed by the last of them.
+	holders := map[string]int{}
+	for _, incident := range e.log.Incidents {
+		for _, a := range incident.Alerts {
+			if a.Receiver == r.Key && strings.HasPrefix(a.Key, groupPrefix) && a.End == nil {
+				holders[a.Key]++
+			}
 		}
 	}
-	for _, step := range slices.Sorted(maps.Keys(steps)) {
-		for _, group := range groupFor(r, steps[step]) {
-			m := e.newMessage(r.Key, group)
-			m.Closes = group[0].ends && !stillOpen[m.Incident]
+	for _, round := range slices.Sorted(maps.Keys(rounds)) {
+		slices.SortStableFunc(rounds[round], func(a, b pendingNotification) int { return a.alert.FailedAt.Compare(b.alert.FailedAt) })
+		for _, group := range groupFor(r.Traits().Grouping, rounds[round], holders) {
+			m := e.newMessage(r, group)
+			m.Closes = m.State != InTrouble && holders[m.Key] == 0
 			messages = append(messages, m)
 		}
 	}
 	return messages
 }
 
-// groupFor sorts news into messages, and gives an incident to each alert that is new to the receiver.
-func groupFor(r *config.Receiver, all []news) (groups [][]news) {
-	for _, alike := range groupBy(all, func(n news) any { return [3]any{n.Kind, n.description().State, n.groupSource()} }) {
-		together := alike[0].Kind == OnComponent && r.Type != config.Alertmanager &&
-			(len(alike) > groupAbove || len(alike) > 1 && !slices.ContainsFunc(alike, func(n news) bool { return !n.Vanished }))
-		for _, n := range alike {
-			if told := n.Told[r.Key]; told.Incident == "" {
-				told.Incident = incident(n.Alert, alike[0].Alert, together)
-				n.Told[r.Key] = told
+func (e *evaluation) pendingFor(r *config.Receiver) (pending []pendingNotification) {
+	sinceVanished := e.Now.Sub(e.log.Receivers[r.Key].VanishedAt).Abs()
+	holdVanished := r.Traits().Grouping != kinds.GroupNever && sinceVanished < vanishedStalls*cmp.Or(e.Config.StallAfter, config.DefaultStallAfter)
+	for _, incident := range e.log.Incidents {
+		for _, a := range incident.Alerts {
+			for _, n := range [...]*Notice{a.Trouble, a.End} {
+				if a.Receiver == r.Key && a.isPending(n) {
+					pending = append(pending, pendingNotification{incident, a, n})
+				}
+			}
+		}
+	}
+	if !holdVanished {
+		return pending
+	}
+	urgent := map[Subject]bool{}
+	for _, p := range pending {
+		urgent[p.incident.Subject] = urgent[p.incident.Subject] || !p.Vanished
+	}
+	return slices.DeleteFunc(pending, func(p pendingNotification) bool { return !urgent[p.incident.Subject] })
+}
+
+// groupFor sorts notifications into messages, and gives a key to each alert that is new to the receiver.
+func groupFor(grouping kinds.Grouping, all []pendingNotification, holders map[string]int) (groups [][]pendingNotification) {
+	for _, alike := range groupBy(all, pendingNotification.likeness) {
+		allVanished := !slices.ContainsFunc(alike, func(p pendingNotification) bool { return !p.Vanished })
+		many := len(alike) > groupAbove || len(alike) > 1 && allVanished
+		together := many && alike[0].Component != nil && grouping != kinds.GroupNever
+		for _, p := range alike {
+			switch {
+			case p.alert.Key != "":
+			case together:
+				p.alert.Key = groupKey(alike[0].alert)
+				if p.alert.End == nil {
+					holders[p.alert.Key]++
+				}
+			default:
+				p.alert.Key = ownKey(p.alert)
 			}
 		}
 		switch {
-		case r.Type == config.PagerDuty: // an event has one key
-			groups = append(groups, groupBy(alike, func(n news) any { return n.Told[r.Key].Incident })...)
+		case grouping == kinds.GroupByKey:
+			groups = append(groups, groupBy(alike, func(p pendingNotification) any { return p.alert.Key })...)
 		case together:
 			groups = append(groups, alike)
 		default:
@@ -101,35 +118,45 @@ func groupFor(r *config.Receiver, all []news) (groups [][]news) {
 	return groups
 }
 
-// groupSource is the source under which news is grouped. What is retired may have left with its source.
-func (n news) groupSource() string {
-	if n.Kind == OnComponent && n.description().State == Retired {
+// likeness is the same for notifications that can share a message.
+func (p pendingNotification) likeness() any {
+	if p.State == InTrouble {
+		return [...]any{p.incident.Kind, p.State, p.groupSource(), p.Severity, p.Repeats}
+	}
+	return [...]any{p.incident.Kind, p.State, p.groupSource(), p.Headline}
+}
+
+// groupSource is the source under which it is grouped. What is retired may have left with its source.
+func (p pendingNotification) groupSource() string {
+	if p.Component != nil && p.State == Retired {
 		return ""
 	}
-	return n.Source
+	return p.incident.Source
 }
 
 // groupBy keeps the order of first appearance.
-func groupBy(all []news, key func(news) any) (groups [][]news) {
+func groupBy(all []pendingNotification, key func(pendingNotification) any) (groups [][]pendingNotification) {
 	index := map[any]int{}
-	for _, n := range all {
-		i, ok := index[key(n)]
+	for _, p := range all {
+		i, ok := index[key(p)]
 		if !ok {
-			i, index[key(n)], groups = len(groups), len(groups), append(groups, nil)
+			i = len(groups)
+			index[key(p)], groups = i, append(groups, nil)
 		}
-		groups[i] = append(groups[i], n)
+		groups[i] = append(groups[i], p)
 	}
 	return groups
 }
 
-// incident is the same for each of a subject's alerts, so that a message which is repeated opens no second one.
-func incident(a, first *Alert, together bool) string {
-	if together {
-		return groupPrefix + config.Hash(first.Deployment, first.Name, backlog.FormatInstant(first.Since))
-	}
+// ownKey is the same for each of a subject's alerts, so that a message which is repeated opens no second one.
+func ownKey(a *Alert) string {
 	key := strings.TrimSuffix(a.Deployment+"/"+a.Kind+"/"+a.Name, "/")
-	if len(key) > maxIncident {
-		return key[:maxIncident] + "-" + config.Hash(key)
+	if len(key) > maxKey {
+		return key[:maxKey] + "-" + config.Hash(key)
 	}
 	return key
+}
+
+func groupKey(first *Alert) string {
+	return groupPrefix + config.Hash(first.Deployment, first.Name, backlog.FormatInstant(first.Since.Truncate(time.Second)))
 }

@@ -5,34 +5,56 @@ import (
 	"time"
 
 	"sourcebacklog/internal/access"
+	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 )
 
-// MaxSilences bounds those in force, since each sweep tries each on every component.
-const MaxSilences = 200
+// Limits on the silences that match by pattern or label, since each sweep tries each on every component in trouble.
+const (
+	MaxSilences = 200
+	// MaxSilencesPerAuthor leaves room for others when one caller's script runs away.
+	MaxSilencesPerAuthor = 50
+)
 
-// Silence mutes whatever matches, now or later, until a time.
+// Silence hides the findings of whatever matches, now or later, until a time.
 type Silence struct {
-	ID    string       `json:"id"`
-	Match config.Match `json:"match"`
+	ID string
+	// Component makes it a mute: a silence on that one id. It then has no Match.
+	Component string
+	Match     config.Match
 	// Scope holds the patterns of the ids that its author could mute when it was made. It covers no others.
-	Scope     []string  `json:"scope"`
-	Until     time.Time `json:"until"`
-	Reason    string    `json:"reason"`
-	Author    string    `json:"author"`
-	CreatedAt time.Time `json:"createdAt"`
+	Scope     []string
+	Until     time.Time
+	Reason    string
+	Author    string
+	CreatedAt time.Time
 }
 
-// Selects reports whether the silence is for a component, or for some of its topics.
-func (s *Silence) Selects(c *config.Component, source string) bool {
-	return s.Match.Selects(c, source) && s.inScope(c.ID) && (!s.Match.Topic.IsSet() || c.Rules.TopicAlarm != nil)
+// IsMute reports whether it is on one id.
+func (s *Silence) IsMute() bool { return s.Component != "" }
+
+// Selects reports whether the silence is for a component, or for some of its findings.
+func (s *Silence) Selects(c *config.Component) bool {
+	if s.IsMute() {
+		return s.Component == c.ID
+	}
+	return s.Match.Selects(c, c.SourceName) && s.inScope(c.ID) && (!s.Match.Topic.IsSet() || c.Rules.TopicAlarm != nil)
 }
 
 func (s *Silence) inScope(id string) bool {
 	return slices.ContainsFunc(s.Scope, func(pattern string) bool { return access.Match(pattern, id) })
 }
 
-// Silences may include some that have run out.
+// hides reports whether it covers a finding of a component that it selects.
+func (s *Silence) hides(f *backlog.Finding) bool {
+	onTopic := !s.Match.Topic.IsSet() || f.Topic != "" && f.Kind.Threshold() && s.Match.Topic.Matches(f.Topic)
+	return onTopic && s.Match.Severity.Selects(string(f.Severity))
+}
+
+// hidesAll reports whether it covers every finding that matters of a component that it selects.
+func (s *Silence) hidesAll() bool { return s.hides(&backlog.Finding{Severity: backlog.Critical}) }
+
+// Silences is a list of them.
 type Silences []*Silence
 
 // InForce returns those that have not run out.
@@ -40,26 +62,61 @@ func (all Silences) InForce(now time.Time) Silences {
 	return slices.DeleteFunc(slices.Clone(all), func(s *Silence) bool { return !s.Until.After(now) })
 }
 
-// Until returns when the last silence that covers the whole of a component ends, or zero if none does.
-func (all Silences) Until(c *config.Component, source string, now time.Time) (until time.Time) {
+// WithoutMutes returns those that match by pattern or label.
+func (all Silences) WithoutMutes() Silences {
+	return slices.DeleteFunc(slices.Clone(all), (*Silence).IsMute)
+}
+
+// Hide reports whether nobody is told of a finding, given the silences on its component.
+// It is the one test for mutes, silences and dormancy.
+func (all Silences) Hide(c *config.Component, s *backlog.Summary, f *backlog.Finding) bool {
+	dormant := s.IsDormant(c.Rules) && !f.Kind.OfSource()
+	return dormant || slices.ContainsFunc(all, func(silence *Silence) bool { return silence.hides(f) })
+}
+
+// Until returns when the last of those that cover their whole component ends, or zero if none does.
+func (all Silences) Until() (until time.Time) {
 	for _, s := range all {
-		if s.Until.After(now) && s.Until.After(until) && !s.Match.Topic.IsSet() && s.Selects(c, source) {
+		if s.hidesAll() && s.Until.After(until) {
 			until = s.Until
 		}
 	}
 	return until
 }
 
-// coverTopic reports whether the alarm on a topic's subtotal is silenced.
-func (all Silences) coverTopic(c *Component, topic string, now time.Time) bool {
-	return topic != "" && slices.ContainsFunc(all, func(s *Silence) bool {
-		return s.Until.After(now) && s.Match.Topic.Matches(topic) && s.Selects(c.Component, c.Source)
-	})
+// Silencer finds the silences on a component. The zero Silencer has none.
+type Silencer struct {
+	mutes    map[string]*Silence
+	patterns Silences
 }
 
-// coverSource reports whether all that a source could discover is silenced.
-func (all Silences) coverSource(source *config.Source, now time.Time) bool {
-	return slices.ContainsFunc(all, func(s *Silence) bool {
-		return s.Until.After(now) && s.Match.SelectsAllOf(source) && s.inScope(source.Name+".*")
+// NewSilencer indexes the silences that are in force.
+func NewSilencer(inForce Silences) Silencer {
+	s := Silencer{mutes: map[string]*Silence{}, patterns: inForce.WithoutMutes()}
+	for _, silence := range inForce {
+		if silence.IsMute() {
+			s.mutes[silence.Component] = silence
+		}
+	}
+	return s
+}
+
+// On returns those that select a component.
+func (s Silencer) On(c *config.Component) (on Silences) {
+	if mute := s.mutes[c.ID]; mute != nil {
+		on = append(on, mute)
+	}
+	for _, silence := range s.patterns {
+		if silence.Selects(c) {
+			on = append(on, silence)
+		}
+	}
+	return on
+}
+
+// coversSource reports whether all that a source could discover is silenced.
+func (s Silencer) coversSource(source *config.Source) bool {
+	return slices.ContainsFunc(s.patterns, func(silence *Silence) bool {
+		return silence.hidesAll() && silence.Match.SelectsAllOf(source) && silence.inScope(source.Name+".*")
 	})
 }

@@ -1,68 +1,74 @@
 package alert
 
 import (
-	"cmp"
 	"slices"
-	"time"
+
+	"sourcebacklog/internal/backlog"
 )
 
-// evaluateStore keeps the alert on the service's own store. A receiver of everything hears of it at once, and a
+// KindStoreFailing is the finding on the service's own store.
+const KindStoreFailing backlog.Kind = "STORE_FAILING"
+
+var storeSubject = Subject{Kind: OnStore}
+
+// evaluateStore keeps the incident on the service's own store. A receiver of everything hears of it at once, and a
 // team's only if it lasts. It ends when polls and pushes have had time to replace what went stale meanwhile.
 func (e *evaluation) evaluateStore() {
-	subject := Subject{Kind: OnStore}
 	if e.StoreErr == nil {
-		if a := e.open[subject]; a != nil {
-			a.ClearSince = cmp.Or(a.ClearSince, e.Now)
-			if e.Now.Sub(a.ClearSince) >= e.warmUp() {
-				e.end(subject, Description{State: Recovered, Subject: "the store works again"})
-			}
+		if incident := e.open[storeSubject]; incident != nil && e.hasLasted(&incident.QuietSince, e.warmUp()) {
+			e.end(storeSubject, Notice{State: Recovered, Headline: "the store works again"})
 		}
 		return
 	}
-	a := e.raise(subject)
-	if a.Revision == 0 {
-		a.revise(Description{Subject: "the store is failing, so other alerts may be late", Cause: e.StoreErr.Error()}, e.Now)
-	}
-	a.ClearSince = time.Time{}
-	a.addReceivers(e.receiversOfAll())
-	if e.Now.Sub(a.Since) >= e.grace() {
-		a.addReceivers(e.Receivers)
-	}
+	incident := e.raise(storeSubject)
+	incident.QuietSince = noTime
+	lasted := e.Now.Sub(incident.Since) >= e.grace()
+	isFor := func(to *audience) bool { return to.hasNoMatch() || lasted && to.wantsCritical() }
+	f := backlog.Finding{Kind: KindStoreFailing, Since: incident.Since, Text: e.StoreErr.Error()}
+	e.tellOf(incident, f, isFor, func(*audience) Notice {
+		return Notice{Headline: "the store is failing, so other alerts may be late", Cause: f.Text}
+	})
 }
 
-func (e *evaluation) storeFailing() bool { return e.open[Subject{Kind: OnStore}] != nil }
+func (e *evaluation) storeFailing() bool { return e.open[storeSubject] != nil }
 
-// StoreAlertOnly returns what a process must remember of the log, which may be nil, to give to EvaluateStore.
-func (l *NotificationLog) StoreAlertOnly() *NotificationLog {
+// StoreIncidentOnly returns what a process must remember of the log, which may be nil, to give to EvaluateStore.
+func (l *NotificationLog) StoreIncidentOnly() *NotificationLog {
 	only := &NotificationLog{Receivers: map[string]ReceiverState{}}
-	if a := l.openStoreAlert(); a != nil {
-		only.Alerts = []*Alert{a.clone()}
+	if incident := l.openStoreIncident(); incident != nil {
+		only.Incidents = []*Incident{incident.clone()}
 	}
 	return only
 }
 
-// AdoptStoreAlert takes in the alert of a log that came from EvaluateStore, and so was never saved.
-func (l *NotificationLog) AdoptStoreAlert(unsaved *NotificationLog) {
-	theirs, ours := unsaved.openStoreAlert(), l.openStoreAlert()
+// AdoptStoreIncident takes in the incident of a log that came from EvaluateStore, and so was never saved.
+func (l *NotificationLog) AdoptStoreIncident(unsaved *NotificationLog) {
+	theirs, ours := unsaved.openStoreIncident(), l.openStoreIncident()
 	switch {
 	case theirs == nil:
-	case slices.ContainsFunc(l.Alerts, func(a *Alert) bool { return a.End != nil && a.id() == theirs.id() }): // another process has ended it
+	case slices.ContainsFunc(l.Incidents, func(i *Incident) bool { return i.ID == theirs.ID && !i.IsOpen() }): // another process has ended it
 	case ours == nil:
-		l.Alerts = append(l.Alerts, theirs.clone())
+		l.Incidents = append(l.Incidents, theirs.clone())
 	default:
-		ours.ClearSince = time.Time{}
-		for key, told := range theirs.Told {
-			if told.Revision >= ours.Told[key].Revision {
-				ours.Told[key] = told
+		ours.QuietSince = noTime
+		for _, a := range theirs.clone().Alerts {
+			if known := ours.openAlert(a.Receiver, a.Lane); known == nil {
+				ours.Alerts = append(ours.Alerts, a)
+			} else if a.Delivered >= known.Delivered {
+				*known = *a
 			}
+		}
+		for _, d := range theirs.Deliveries {
+			ours.addDelivery(d)
 		}
 	}
 }
 
-func (l *NotificationLog) openStoreAlert() *Alert {
-	alerts := cmp.Or(l, &NotificationLog{}).Alerts
-	if i := slices.IndexFunc(alerts, func(a *Alert) bool { return a.Kind == OnStore && a.End == nil }); i >= 0 {
-		return alerts[i]
+func (l *NotificationLog) openStoreIncident() *Incident {
+	for _, incident := range l.AllIncidents() {
+		if incident.Kind == OnStore && incident.IsOpen() {
+			return incident
+		}
 	}
 	return nil
 }

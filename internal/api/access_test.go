@@ -33,7 +33,7 @@ func designed() map[string]config.Action {
 		"POST /connectors/{id}/queues/{queue}/listing": "WRITE",
 		"PUT /processors/{id}/nodes/{node}":            "REPORT", "DELETE /processors/{id}/nodes/{node}": "REPORT",
 		"PUT /connectors/{id}/queues/{queue}/nodes/{node}": "REPORT", "DELETE /connectors/{id}/queues/{queue}/nodes/{node}": "REPORT",
-		"GET /silences": "", "POST /silences": "MUTE", "DELETE /silences/{silenceId}": "MUTE",
+		"GET /alerts": "WRITE", "GET /silences": "", "POST /silences": "MUTE", "DELETE /silences/{silenceId}": "MUTE",
 	}
 	for _, kind := range []string{"/processors", "/connectors"} {
 		needs["GET "+kind], needs["PUT "+kind+"/{id}/mute"], needs["DELETE "+kind+"/{id}/mute"] = "READ", "MUTE", "MUTE"

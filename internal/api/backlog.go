@@ -22,7 +22,7 @@ func (c *call) backlog() (any, error) {
 	out := c.render.Summary(c.component, c.source(), s)
 	if s.Failure != nil {
 		p := noFigure(s.Failure)
-		p.LastKnown, p.Missing = out.LastKnown, out.Missing
+		p.LastKnown, p.Missing, p.Findings = out.LastKnown, out.Missing, out.Findings
 		return nil, p
 	}
 	return out, nil
@@ -40,8 +40,8 @@ func (c *call) topics() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if inputs.Err != nil { // a polled processor has one measurement
-		return nil, noFigure(&backlog.Failure{Cause: backlog.Failed, Reason: inputs.Err.Error()})
+	if inputs.Unreadable != nil { // a polled processor has one measurement
+		return nil, noFigure(&backlog.Failure{Cause: backlog.Failed, Reason: inputs.Unreadable.Error()})
 	}
 	return wire.Topics{Topics: c.render.Topics(rules, backlog.Parts(rules, inputs.Measurements, nil, c.now))}, nil
 }
@@ -90,8 +90,8 @@ func (c *call) queues() (any, error) {
 			out.Queues = append(out.Queues, queue)
 		}
 	}
-	if inputs.Err != nil {
-		unreadable := backlog.Unreadable(inputs.Err)
+	if inputs.Unreadable != nil {
+		unreadable := backlog.Unreadable(inputs.Unreadable)
 		out.Queues = append(out.Queues, wire.Queue{ID: unreadable.ID, Error: unreadable.Reason})
 	}
 	return out, nil

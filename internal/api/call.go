@@ -13,6 +13,7 @@ import (
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/resolve"
+	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/wire"
 )
 
@@ -152,11 +153,10 @@ func (c *call) summary() (*backlog.Summary, error) {
 		if err != nil {
 			return nil, err
 		}
-		asOfNow, err := c.summaryReader()
-		if err != nil {
+		if err := c.readSilences(); err != nil {
 			return nil, err
 		}
-		c.stored = asOfNow(docs[0], c.component, c.source())
+		c.stored = store.SummaryAsOf(docs[0], c.component, c.now)
 	}
 	return c.stored, nil
 }

@@ -9,11 +9,13 @@ import (
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/resolve"
+	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/wire"
 )
 
 const (
-	maxListPage = 1000
+	maxListPage       = 1000
+	maxListedFindings = 3
 	// maxPattern fits the longest id. A ?component= is matched against every id, at a cost that grows with its length.
 	maxPattern = 1000
 )
@@ -109,16 +111,16 @@ func (c *call) entries(rows []row) ([]wire.Entry, error) {
 			entries[i].QueueTotals = wire.NewQueueTotals(queues)
 		}
 	}
-	asOfNow, err := c.summaryReader()
-	if err != nil {
+	if err := c.readSilences(); err != nil {
 		return nil, err
 	}
 	docs, err := c.Store.Summaries(c.ctx, ids...)
 	for n, doc := range docs {
 		e, component := &entries[indexes[n]], rows[indexes[n]].Component
-		summary := asOfNow(doc, component, e.Source)
+		summary := store.SummaryAsOf(doc, component, c.now)
 		e.Summary, e.PartNoun = c.render.Summary(component, e.Source, summary), component.Traits.PartNoun
-		e.Missing = e.Missing[:min(len(e.Missing), 1)] // keeps a full page inside Lambda's limit on a reply
+		// These keep a full page inside Lambda's limit on a reply.
+		e.Missing, e.Findings = e.Missing[:min(len(e.Missing), 1)], e.Findings[:min(len(e.Findings), maxListedFindings)]
 		for i, point := range summary.Recent {
 			if e.Trend = append(e.Trend, point.Level()); point.Partial {
 				e.TrendPartial = append(e.TrendPartial, i)
@@ -130,11 +132,7 @@ func (c *call) entries(rows []row) ([]wire.Entry, error) {
 
 func (c *call) sumQueues(conn *config.Connector) (backlog.Queues, error) {
 	inputs, err := c.Store.Inputs(c.ctx, conn.ID)
-	views := make([]backlog.View, len(conn.Queues))
-	for i, q := range conn.Queues {
-		views[i] = backlog.ViewProcessor(q.Processor.Rules, inputs.Measurements, c.now)
-	}
-	return backlog.SumQueues(views), err
+	return backlog.SumQueues(conn.QueueRules(), inputs.Measurements, c.now), err
 }
 
 // sourceFailures tells of each failed discovery whose processors the caller could see. Its cause needs WRITE, as a figure's does.

@@ -29,7 +29,6 @@ type scrape struct {
 	// pending is roughly the size of the series that groups will give.
 	pending int
 	polls   map[string]time.Duration
-	asOfNow summaryReader
 }
 
 // metrics gives stored figures in Prometheus's text format.
@@ -44,7 +43,7 @@ func (c *call) metrics() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.asOfNow, err = c.summaryReader(); err != nil {
+	if err := c.readSilences(); err != nil {
 		return nil, err
 	}
 	components := c.scraped(fleet)
@@ -102,8 +101,8 @@ func (s *scrape) addBucket(bucket store.Bucket, components map[string]prom.Compo
 	}
 	for i, id := range bucket.IDs {
 		comp := components[id]
-		comp.Summary = s.asOfNow(docs[i], comp.Component, comp.Source)
-		s.page.AddComponent(comp, s.now)
+		comp.Summary, comp.Silences = store.SummaryAsOf(docs[i], comp.Component, s.now), s.render.Silences.On(comp.Component)
+		s.page.AddComponent(comp)
 		if comp.Source != "" && s.now.Before(comp.Summary.StaleAt) {
 			s.polls[comp.Source] = max(s.polls[comp.Source], time.Duration(comp.Summary.PollMillis)*time.Millisecond)
 		}

@@ -1,8 +1,11 @@
 package api
 
 import (
+	"slices"
 	"time"
 
+	"sourcebacklog/internal/alert"
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/wire"
 )
 
@@ -18,11 +21,16 @@ func (c *call) mute() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply := wire.Mute{Until: until}
+	if len(body.Reason) > maxSilenceText {
+		return nil, badRequest("the reason may have at most %d bytes", maxSilenceText)
+	}
+	mute := c.newSilence(until, body.Reason)
+	mute.Component, mute.Scope = c.id, []string{c.id}
+	reply := wire.Mute{Until: until, Reason: mute.Reason}
 	if c.connector != nil && len(c.members()) > 0 {
 		reply.Note = "This covers the connector's own alarm and queues. Its processors still alert: mute each, or silence them by pattern or label."
 	}
-	return reply, c.muteUntil(until)
+	return reply, c.replaceMute(mute)
 }
 
 // muteEnd checks when a mute or a silence is to end.
@@ -34,16 +42,30 @@ func (c *call) muteEnd(until time.Time) (time.Time, error) {
 	return until, nil
 }
 
-func (c *call) unmute() (any, error) { return nil, c.muteUntil(c.now.Add(-time.Minute)) }
+func (c *call) unmute() (any, error) { return nil, c.replaceMute(nil) }
 
-func (c *call) muteUntil(until time.Time) error {
+// replaceMute ends the component's mute, and starts another unless that is nil. Other silences on it stay.
+func (c *call) replaceMute(mute *alert.Silence) error {
 	if err := c.reports(); err != nil {
 		return err
 	}
-	if err := c.Store.Mute(c.ctx, c.id, until); err != nil {
+	err := c.Store.UpdateSilences(c.ctx, func(all alert.Silences) (alert.Silences, error) {
+		all = slices.DeleteFunc(all, func(s *alert.Silence) bool { return s.Component == c.id })
+		if mute == nil {
+			return all, nil
+		}
+		if mutes := len(all) - len(all.WithoutMutes()); mutes >= config.MaxProcessors {
+			return nil, tooManySilences("there are %d mutes, which is the limit", mutes)
+		}
+		return append(all, mute), nil
+	})
+	if err != nil {
 		return err
 	}
-	c.Log.InfoContext(c.ctx, "mute", "audit", true, "caller", c.caller.Name, "component", c.id, "muted", until.After(c.now), "until", until)
-	c.changed()
+	log := c.Log.With("audit", true, "caller", c.caller.Name, "component", c.id, "muted", mute != nil)
+	if mute != nil {
+		log = log.With("until", mute.Until, "reason", mute.Reason)
+	}
+	log.InfoContext(c.ctx, "mute")
 	return nil
 }

@@ -127,7 +127,7 @@ func (n *nodeSet) admit(ctx context.Context, g *growth, packed store.Packed) err
 
 // checkSum refuses a push that is sound by itself, but would break the sum of all nodes.
 func checkSum(rules *backlog.Rules, measurements []*backlog.Measurement, now time.Time) error {
-	members := backlog.ViewProcessor(rules, measurements, now).Members
+	members := backlog.Summands(rules, measurements, now)
 	if _, err := backlog.Merge(members); errors.Is(err, backlog.ErrOverflow) {
 		return badRequest("with the other parts and nodes, %v", err)
 	}

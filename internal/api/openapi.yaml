@@ -16,7 +16,7 @@ paths:
       parameters:
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}}
         - &component {name: component, in: query, description: "Only ids that fit this, in which * is any run of characters.", schema: {type: string}}
-        - {name: label, in: query, description: "Only what has this label, as NAME=VALUE. Repeat it to need several.", schema: {type: array, items: {type: string}}}
+        - &label {name: label, in: query, description: "Only what has this label, as NAME=VALUE. Repeat it to need several.", schema: {type: array, items: {type: string}}}
         - &pageToken {name: pageToken, in: query, description: The last page's nextPageToken., schema: {type: string}}
         - &timezone {name: timezone, in: query, description: An IANA zone for local times., schema: {type: string}}
       responses:
@@ -105,9 +105,23 @@ paths:
       responses: &done {"204": {description: Done.}, default: *problem}
   /connectors/{id}/mute: *mute
 
+  /alerts:
+    get:
+      summary: The alerts that are open, with why and who was told
+      x-needs: WRITE
+      parameters:
+        - {name: from, in: query, description: Also those that have ended since this time. They are kept for 7 days., schema: {type: string, format: date-time}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 200, default: 200}}
+        - *component
+        - *label
+        - *pageToken
+      responses:
+        "200": {description: The latest to open first., content: {application/json: {schema: {$ref: "#/components/schemas/Alerts"}}}}
+        default: *problem
+
   /silences:
     get:
-      summary: The silences in force that cover something the caller may read or mute, and those that it may end
+      summary: The silences and mutes in force that cover something the caller may read or mute, and those that it may end
       parameters: [{name: component, in: query, description: "Only those that cover an id which fits this, in which * matches anything.", schema: {type: string}}]
       responses:
         "200": {description: Oldest first., content: {application/json: {schema: {$ref: "#/components/schemas/Silences"}}}}
@@ -289,10 +303,11 @@ components:
         missingCount: *count
         abandoned: &texts {type: array, items: *text}
         notes: *texts
+        findings: &findings {type: array, maxItems: 20, items: {$ref: "#/components/schemas/Finding"}, description: "What is wrong, worst first. A list gives 3."}
         breaches: *texts
         mutedUntil: *time
         silencedUntil: *time
-        dormant: {type: boolean, description: "It tells nobody: it was never seen attached or moving, and alertDormant is false."}
+        dormant: {type: boolean, description: "It tells nobody: it was never seen alive, has long been dead, and alertDormant is false."}
         labels: &labels {type: object, additionalProperties: {type: string}}
         rules: {type: array, items: {type: string}, description: "The config's rules that apply, as rules[0]."}
         receivers: {type: array, items: {type: string}, description: The receivers under notify that are told of it.}
@@ -397,7 +412,47 @@ components:
             failureReason: *text
             backlog: *backlogValue
             summary: {$ref: "#/components/schemas/Summary"}
-    Mute: {<<: *object, required: [until], properties: {until: *time, note: {type: string, readOnly: true}}}
+    Finding:
+      <<: *object
+      required: [kind, severity, text]
+      properties:
+        kind:
+          type: string
+          description: More may be added.
+          enum: [STOPPED, STALLED, BLOCKED, LOSING_DATA, RETENTION, AGE, RECORDS, BYTES, VANISHED, UNKNOWN, UNREACHABLE, NOT_POLLED,
+                 DISCOVERY_FAILING, STORE_FAILING, RECEIVER_FAILING]
+        severity: &severity {type: string, enum: [warning, critical]}
+        topic: *text
+        since: *time
+        text: *text
+        state: {type: string, enum: [pending, firing, unproven, easing], description: Absent in an alert that has ended.}
+        silenced: {type: boolean, description: "A mute, a silence or dormancy keeps it from being told."}
+    Alerts:
+      <<: *object
+      required: [alerts]
+      properties:
+        alerts:
+          type: array
+          items:
+            <<: *object
+            required: [id, kind, state, severity, since, findings, told]
+            properties:
+              id: *text
+              kind: {type: string, enum: [component, source, store, receiver]}
+              name: {type: string, description: "A component's id, or a source's or a receiver's name."}
+              source: *text
+              labels: *labels
+              state: {type: string, enum: [OPEN, RECOVERED, RETIRED]}
+              severity: *severity
+              since: *time
+              endedAt: *time
+              findings: *findings
+              told: {type: array, items: {<<: *object, required: [receiver], properties: {receiver: *text, at: *time}}}
+              waiting: {type: array, items: {type: string}, description: The receivers to which a message about it has yet to get through.}
+              mutedUntil: *time
+        unreadable: *texts
+        nextPageToken: *text
+    Mute: {<<: *object, required: [until], properties: {until: *time, reason: {type: string, maxLength: 1000}, note: {type: string, readOnly: true}}}
     NewSilence:
       <<: *object
       required: [match, until]
@@ -411,14 +466,16 @@ components:
             source: *pattern
             type: *pattern
             topic: *pattern
+            severity: *pattern
             labels: {type: object, additionalProperties: {type: string}}
         until: *time
         reason: {type: string, maxLength: 1000}
     Silence:
       <<: *object
-      required: [id, match, until, author, createdAt, scope, componentCount, mayEnd]
+      required: [id, match, until, author, scope, componentCount, mayEnd]
       properties:
         <<: *newSilence
+        component: {type: string, description: "Set in a mute, which is a silence on that one id."}
         id: {type: string}
         author: {type: string}
         createdAt: *time
@@ -505,3 +562,4 @@ components:
         detail: *text
         lastKnown: *lastKnown
         missing: *missing
+        findings: *findings

@@ -58,7 +58,7 @@ type partsReader struct {
 	packed  []store.Packed
 
 	openMember int
-	openParts  []backlog.Collected
+	openParts  []*backlog.Member
 }
 
 // worst returns the first n parts in order, and the number of all.
@@ -109,7 +109,7 @@ func (r *partsReader) renderPage(page []rankedPart) ([]wire.Part, error) {
 				return nil, err
 			}
 			// A value that is stored in pages is read again here, and a poll may have shortened it since.
-			out[place] = r.render.Part(&parts[min(int(page[place].index), len(parts)-1)])
+			out[place] = r.render.Part(parts[min(int(page[place].index), len(parts)-1)])
 			if r.connector != nil {
 				out[place].Processor = r.members[member].ID
 			}
@@ -118,7 +118,7 @@ func (r *partsReader) renderPage(page []rankedPart) ([]wire.Part, error) {
 	return out, nil
 }
 
-func (r *partsReader) partsOf(member int) ([]backlog.Collected, error) {
+func (r *partsReader) partsOf(member int) ([]*backlog.Member, error) {
 	if r.openParts != nil && r.openMember == member {
 		return r.openParts, nil
 	}
@@ -131,7 +131,7 @@ func (r *partsReader) partsOf(member int) ([]backlog.Collected, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.openMember, r.openParts = member, backlog.UnsortedParts(r.members[member].Rules, inputs.Measurements, inputs.Err, r.now)
+	r.openMember, r.openParts = member, backlog.UnsortedParts(r.members[member].Rules, inputs.Measurements, inputs.Unreadable, r.now)
 	return r.openParts, nil
 }
 

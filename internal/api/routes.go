@@ -31,6 +31,7 @@ func Routes() []Route {
 		{put, "/connectors/{id}/queues/{queue}/nodes/{node}", config.Report, config.Connectors, (*call).pushQueue},
 		{del, "/connectors/{id}/queues/{queue}/nodes/{node}", config.Report, config.Connectors, (*call).deleteNode},
 		{get, "/metrics", config.Scrape, "", limitConcurrency(scrapes, (*call).metrics)},
+		{get, "/alerts", config.Write, "", limitConcurrency(lists, (*call).alerts)},
 		{get, "/silences", "", "", limitConcurrency(lists, (*call).listSilences)},
 		{post, "/silences", config.Mute, "", limitConcurrency(lists, (*call).addSilence)},
 		{del, "/silences/{silenceId}", config.Mute, "", (*call).endSilence},

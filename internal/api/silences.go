@@ -5,12 +5,11 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"sourcebacklog/internal/alert"
-	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/resolve"
-	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/wire"
 )
 
@@ -27,12 +26,14 @@ func (c *call) addSilence() (any, error) {
 		return nil, err
 	}
 	m := &body.Match
-	texts := []string{body.Reason, m.ID.String(), m.Name.String(), m.Source.String(), m.Type.String(), m.Topic.String()}
-	switch labelsErr := m.Labels.Check(); {
+	texts := []string{body.Reason, m.ID.String(), m.Name.String(), m.Source.String(), m.Type.String(), m.Topic.String(), m.Severity.String()}
+	switch labelsErr, severityErr := m.Labels.Check(), m.CheckSeverity(); {
 	case m.IsEmpty():
-		return nil, badRequest(`match is empty: give an id, name, source, type, topic or labels, or {"id": ".*"} for everything`)
+		return nil, badRequest(`match is empty: give an id, name, source, type, topic, severity or labels, or {"id": ".*"} for everything`)
 	case labelsErr != nil:
 		return nil, badRequest("match.labels: %v", labelsErr)
+	case severityErr != nil:
+		return nil, badRequest("match.severity: %v", severityErr)
 	case slices.ContainsFunc(texts, func(text string) bool { return len(text) > maxSilenceText }):
 		return nil, badRequest("the reason and each pattern may have at most %d bytes", maxSilenceText)
 	}
@@ -40,21 +41,37 @@ func (c *call) addSilence() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	silence := &alert.Silence{
-		ID: strings.ToLower(rand.Text()[:10]), Match: *m, Scope: c.caller.Components(config.Mute),
-		Until: until, Reason: strings.TrimSpace(body.Reason), Author: c.caller.Name, CreatedAt: c.now,
-	}
+	silence := c.newSilence(until, body.Reason)
+	silence.Match, silence.Scope = *m, c.caller.Components(config.Mute)
 	err = c.Store.UpdateSilences(c.ctx, func(all alert.Silences) (alert.Silences, error) {
-		if len(all) >= alert.MaxSilences {
-			return nil, problem(http.StatusRequestEntityTooLarge, wire.CodeTooLarge, "there are %d silences, which is the limit: end some, or match more with one", len(all))
-		}
-		return append(all, silence), nil
+		return append(all, silence), c.checkRoom(all.WithoutMutes())
 	})
 	if err != nil {
 		return nil, err
 	}
 	c.Log.InfoContext(c.ctx, "silence", "audit", true, "caller", c.caller.Name, "silence", silence.ID, "match", m.String(), "until", until, "reason", silence.Reason)
 	return c.renderSilence(silence, visible), nil
+}
+
+func (c *call) newSilence(until time.Time, reason string) *alert.Silence {
+	id := strings.ToLower(rand.Text()[:10])
+	return &alert.Silence{ID: id, Until: until, Reason: strings.TrimSpace(reason), Author: c.caller.Name, CreatedAt: c.now}
+}
+
+// checkRoom refuses one more silence than there may be, in all or from the caller.
+func (c *call) checkRoom(all alert.Silences) error {
+	own := slices.DeleteFunc(slices.Clone(all), func(s *alert.Silence) bool { return s.Author != c.caller.Name })
+	switch {
+	case len(own) >= alert.MaxSilencesPerAuthor:
+		return tooManySilences("%s has %d silences, which is the limit for one author", c.caller.Name, len(own))
+	case len(all) >= alert.MaxSilences:
+		return tooManySilences("there are %d silences, which is the limit", len(all))
+	}
+	return nil
+}
+
+func tooManySilences(format string, args ...any) error {
+	return problem(http.StatusRequestEntityTooLarge, wire.CodeTooLarge, format+": end some, or match more with one", args...)
 }
 
 // listSilences gives those that cover something the caller can see, and without ?component= also those that it may end.
@@ -97,54 +114,44 @@ func (c *call) mayEnd(s *alert.Silence) bool {
 	return isOwn || !slices.ContainsFunc(s.Scope, func(pattern string) bool { return !c.caller.May(config.Mute, pattern) })
 }
 
-type sourcedComponent struct {
-	*config.Component
-	source string
-}
-
-// visibleComponents returns those that fit ?component=, and that the caller may read or mute.
-func (c *call) visibleComponents() (visible []sourcedComponent, _ error) {
+// visibleComponents returns those that fit ?component=, and that the caller may read or mute, by id.
+func (c *call) visibleComponents() (map[string]*config.Component, error) {
+	visible, selected := map[string]*config.Component{}, c.selector()
+	add := func(component *config.Component) {
+		if component.Reports && (selected(component.ID, config.Read) || selected(component.ID, config.Mute)) {
+			visible[component.ID] = component
+		}
+	}
 	fleet, err := resolve.New(c.Config, c.Store).Fleet(c.ctx)
 	for _, p := range fleet.Processors {
-		visible = append(visible, sourcedComponent{&p.Component, p.Source})
+		add(&p.Component)
 	}
 	for _, conn := range c.Config.Connectors {
-		visible = append(visible, sourcedComponent{Component: &conn.Component})
+		add(&conn.Component)
 	}
-	selected := c.selector()
-	return slices.DeleteFunc(visible, func(v sourcedComponent) bool {
-		return !v.Reports || !selected(v.ID, config.Read) && !selected(v.ID, config.Mute)
-	}), err
+	return visible, err
 }
 
-func (c *call) renderSilence(s *alert.Silence, visible []sourcedComponent) wire.Silence {
-	out := wire.Silence{
-		ID: s.ID, NewSilence: wire.NewSilence{Match: s.Match, Until: s.Until, Reason: s.Reason},
-		Author: s.Author, CreatedAt: backlog.FormatInstant(s.CreatedAt), Scope: s.Scope, MayEnd: c.mayEnd(s),
+func (c *call) renderSilence(s *alert.Silence, visible map[string]*config.Component) wire.Silence {
+	out := wire.RenderSilence(s)
+	out.MayEnd = c.mayEnd(s)
+	if s.IsMute() {
+		if visible[s.Component] != nil {
+			out.ComponentCount = 1
+		}
+		return out
 	}
-	for _, v := range visible {
-		if s.Selects(v.Component, v.source) {
+	for _, component := range visible {
+		if s.Selects(component) {
 			out.ComponentCount++
 		}
 	}
 	return out
 }
 
-// summaryReader gives a stored summary as it stands now, with the silences on it.
-type summaryReader func(doc *store.Versioned[backlog.Summary], component *config.Component, source string) *backlog.Summary
-
-func (c *call) summaryReader() (summaryReader, error) {
+// readSilences lets what is rendered show those in force.
+func (c *call) readSilences() error {
 	silences, err := c.Store.Silences(c.ctx)
-	return func(doc *store.Versioned[backlog.Summary], component *config.Component, source string) *backlog.Summary {
-		s := store.SummaryAsOf(doc, component, c.now)
-		until := silences.Until(component, source, c.now)
-		if until.IsZero() {
-			return s
-		}
-		silenced := *s
-		if silenced.SilencedUntil = until; until.After(s.MutedUntil) {
-			silenced.MutedUntil = until
-		}
-		return &silenced
-	}, err
+	c.render.Silences = alert.NewSilencer(silences)
+	return err
 }

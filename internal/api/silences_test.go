@@ -84,7 +84,7 @@ func TestASilenceOnATopicCoversOnlyThatTopicsAlarm(t *testing.T) {
 	run(t, `{sources: {main: {type: kafka, brokers: ["127.0.0.1:1"], discover: {}}}, rules: [{match: {topic: t}, alarm: {records: 1}}]}`, func(_ *testing.T, r *harness.Harness) {
 		silence(r, harness.Admin, `{"topic": "t"}`)
 		r.Poll(12)
-		expectSent(r, "main.orders is STALLED")
+		expectSent(r, "main.orders is STALLED on topic t")
 	})
 }
 

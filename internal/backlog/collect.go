@@ -1,7 +1,6 @@
 package backlog
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -11,24 +10,10 @@ const poller = "(poller)"
 
 const notMeasuredYet = "not measured yet"
 
-// Collected is one member of a processor: a part, or a reporter that gave none.
-type Collected struct {
-	Member
-	Node string
-	// Part is nil for a reporter.
-	Part *Part
-	// Cause is set where Reason is.
-	Cause Cause
-}
-
 // Collect lists a processor's members from its current measurements. A part that two nodes report
 // counts once, and the last received wins; whole backlogs are taken as disjoint.
-func Collect(rules *Rules, current []*Measurement, now time.Time) []Collected {
-	return collectInto(nil, rules, current, now)
-}
-
-func collectInto(room []Collected, rules *Rules, current []*Measurement, now time.Time) []Collected {
-	c := collector{rules: rules, now: now, members: room[:0], memberOf: map[string]int{}}
+func Collect(rules *Rules, current []*Measurement, now time.Time) []*Member {
+	c := collector{rules: rules, now: now, memberOf: map[string]int{}}
 	var failed []*Measurement
 	for _, m := range slices.Backward(current) {
 		if rules.Failure(m, now) != nil {
@@ -44,32 +29,37 @@ func collectInto(room []Collected, rules *Rules, current []*Measurement, now tim
 		c.addFailed(m)
 	}
 	if rules.Queue != "" && len(current) == 0 {
-		absent := Member{ID: Reporter{Queue: rules.Queue}.String(), Status: Unknown, Reason: notMeasuredYet}
-		c.members = append(c.members, Collected{Member: absent, Cause: NotMeasured})
+		absent := Member{ID: Reporter{Queue: rules.Queue}.String(), Status: Unknown, Reason: notMeasuredYet, Cause: NotMeasured}
+		c.members = append(c.members, absent)
 	}
 	for _, node := range rules.Nodes {
 		if !slices.ContainsFunc(current, func(m *Measurement) bool { return m.Node == node }) {
-			absent := Member{ID: node, Status: Unknown, Reason: "this node has not reported"}
-			c.members = append(c.members, Collected{Member: absent, Node: node, Cause: NotMeasured})
+			absent := Member{ID: node, Status: Unknown, Reason: "this node has not reported", Node: node, Cause: NotMeasured}
+			c.members = append(c.members, absent)
 		}
 	}
-	return c.members
+	members := make([]*Member, len(c.members))
+	for i := range members {
+		members[i] = &c.members[i]
+	}
+	return members
 }
 
 type collector struct {
 	rules    *Rules
 	now      time.Time
-	members  []Collected
+	members  []Member
 	memberOf map[string]int // part id to its place in members
 }
 
 func (c *collector) addPart(m *Measurement, p *Part) {
-	member := Collected{Member: Member{ID: p.ID, Status: Unknown}, Node: m.Node, Part: p}
+	member := Member{ID: p.ID, Status: Unknown, Node: m.Node, Part: p}
 	if p.Error != "" {
 		member.Reason, member.Since, member.Cause = p.Error, p.MissingSince, Failed
 		member.Figures = c.rules.lastValue(p.figures(), p.ReadAt, c.now)
 	} else {
-		member.Status, member.Figures = p.status(c.rules.StallAfter), p.figures()
+		member.Status, member.Figures = p.status(c.rules), p.figures()
+		member.Moved = p.Moved || p.Position == ""
 	}
 	if m.Node != "" && !m.Whole {
 		if i, ok := c.memberOf[p.ID]; ok {
@@ -87,7 +77,7 @@ func (c *collector) addPart(m *Measurement, p *Part) {
 // addFailed adds a reporter that gave nothing, carrying those of its parts that no other has taken on.
 func (c *collector) addFailed(m *Measurement) {
 	failure := c.rules.Failure(m, c.now)
-	member := Member{ID: m.String(), Status: Unknown, Reason: failure.Reason, Since: failure.Since}
+	member := Member{ID: m.String(), Status: Unknown, Reason: failure.Reason, Since: failure.Since, Node: m.Node, Cause: failure.Cause}
 	for i := range m.Parts {
 		p := &m.Parts[i]
 		if _, taken := c.memberOf[p.ID]; taken && !m.Whole || p.Abandoned {
@@ -99,40 +89,29 @@ func (c *collector) addFailed(m *Measurement) {
 			c.memberOf[p.ID] = len(c.members)
 		}
 	}
-	c.members = append(c.members, Collected{Member: member, Node: m.Node, Cause: failure.Cause})
+	c.members = append(c.members, member)
 }
 
 // Unreadable stands for a stored measurement that cannot be read.
-func Unreadable(err error) Collected {
-	return Collected{Member: Member{ID: "(store)", Status: Unknown, Reason: truncateReason(err.Error())}, Cause: Failed}
+func Unreadable(err error) *Member {
+	return &Member{ID: "(store)", Status: Unknown, Reason: truncateReason(err.Error()), Cause: Failed}
 }
 
 // Parts lists a processor's members, worst first. unreadable, if not nil, says that a measurement is left out.
-func Parts(rules *Rules, measurements []*Measurement, unreadable error, now time.Time) []Collected {
+func Parts(rules *Rules, measurements []*Measurement, unreadable error, now time.Time) []*Member {
 	parts := UnsortedParts(rules, measurements, unreadable, now)
-	slices.SortFunc(parts, func(a, b Collected) int { return a.Rank().Compare(b.Rank()) })
+	slices.SortFunc(parts, CompareMembers)
 	return parts
 }
 
 // UnsortedParts is Parts, in an order that depends only on its arguments. There is always at least one.
-func UnsortedParts(rules *Rules, measurements []*Measurement, unreadable error, now time.Time) []Collected {
+func UnsortedParts(rules *Rules, measurements []*Measurement, unreadable error, now time.Time) []*Member {
 	parts := Collect(rules, rules.Current(measurements, now), now)
 	if unreadable != nil {
 		parts = append(parts, Unreadable(unreadable))
 	}
 	if len(parts) == 0 {
-		return []Collected{{Member: Member{ID: poller, Status: Unknown, Reason: notMeasuredYet}, Cause: NotMeasured}}
+		return []*Member{{ID: poller, Status: Unknown, Reason: notMeasuredYet, Cause: NotMeasured}}
 	}
 	return parts
 }
-
-// Rank puts the abandoned after all others.
-func (c *Collected) Rank() PartRank {
-	rank := c.rank()
-	if c.abandoned() {
-		rank.status += math.MaxInt16
-	}
-	return rank
-}
-
-func (c *Collected) abandoned() bool { return c.Part != nil && c.Part.Abandoned }

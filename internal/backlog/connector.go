@@ -1,6 +1,9 @@
 package backlog
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Delegate is one of a connector's processors.
 type Delegate struct {
@@ -11,73 +14,110 @@ type Delegate struct {
 	Summary *Summary
 }
 
-// ViewConnector makes a view of a connector's processors and queues. The queues stand beside
-// the backlog, unless includeQueues makes them members.
-func ViewConnector(rules *Rules, delegates []Delegate, queues []View, includeQueues bool, now time.Time) View {
-	v := View{Cause: NotMeasured}
+// Connector is what a connector is made of.
+type Connector struct {
+	Delegates []Delegate
+	// Queues holds each queue's rules. They stand beside the backlog, unless IncludeQueues makes them members.
+	Queues        []*Rules
+	IncludeQueues bool
+}
+
+// SummarizeConnector is SummarizeProcessor for a connector. The measurements are those of its queues.
+func SummarizeConnector(rules *Rules, prev *Summary, c Connector, in Inputs, now time.Time) *Summary {
+	s := &Summary{Queues: SumQueues(c.Queues, in.Measurements, now)}
+	var members []*Member
 	var polled []time.Time
 	counted := map[string]bool{} // a source's processors all carry its one count of fetch errors
-	for _, d := range delegates {
-		s := d.Summary
-		v.addDelegate(rules, d.ID, s, now)
-		v.partialTotals = v.partialTotals || s.Failure != nil
-		activity := s.Activity
+	wholeTotals, missesOwn := in.Unreadable == nil, in.Unreadable != nil
+	for _, d := range c.Delegates {
+		members = append(members, s.addDelegate(rules, d.ID, d.Summary, now))
+		if d.Summary.Failure != nil {
+			wholeTotals = false
+			missesOwn = missesOwn || !d.Summary.Findings.Any(func(f *Finding) bool { return f.Kind.Unmeasured() })
+		}
+		activity := d.Summary.Activity
 		if counted[d.Source] {
 			activity.FetchErrorTotal, activity.FetchErrorRate = Count{}, nil
 		}
-		v.add(activity, !now.After(s.StaleAt))
+		s.Activity.add(activity, !now.After(d.Summary.StaleAt))
 		if d.Source != "" {
-			counted[d.Source], polled = s.FetchErrorTotal.known || counted[d.Source], append(polled, s.PolledAt)
+			counted[d.Source] = counted[d.Source] || d.Summary.FetchErrorTotal.known
+			polled = append(polled, d.Summary.PolledAt)
 		}
+	}
+	for _, queue := range c.Queues {
+		if !c.IncludeQueues {
+			break
+		}
+		var own Summary
+		current := queue.Current(in.Measurements, now)
+		own.addMeasurements(queue, current, now)
+		parts := s.addRemarks(Collect(queue, current, now))
+		members = append(members, parts...)
+		missesOwn = missesOwn || slices.ContainsFunc(parts, func(m *Member) bool { return m.Reason != "" })
+		s.MeasuredAt, s.StaleAt = latest(s.MeasuredAt, own.MeasuredAt), latest(s.StaleAt, own.StaleAt)
+		s.Progressed = s.Progressed || len(c.Delegates) == 0 && own.Progressed
+		if !queue.Pushed {
+			polled = append(polled, own.PolledAt)
+		}
+	}
+	if polled != nil {
+		s.PolledAt = slices.MinFunc(polled, time.Time.Compare)
+	}
+	if in.Unreadable != nil {
+		members = append(members, Unreadable(in.Unreadable))
 	}
 
-	v.Queues = SumQueues(queues)
-	for _, q := range queues {
-		if includeQueues {
-			v.Members = append(v.Members, q.Members...)
-			v.MeasuredAt, v.StaleAt = latest(v.MeasuredAt, q.MeasuredAt), latest(v.StaleAt, q.StaleAt)
-			v.Progressed = v.Progressed || len(delegates) == 0 && q.Progressed
-			v.setCause(q.Cause)
-			for _, note := range q.Notes {
-				v.Notes = addRemark(v.Notes, note)
-			}
-			if q.polled {
-				polled = append(polled, q.PolledAt)
-			}
-		}
-	}
-	for i, at := range polled {
-		if i == 0 || at.Before(v.PolledAt) {
-			v.PolledAt = at
-		}
-	}
-	return v
+	prev = s.follow(rules, prev, now)
+	s.SeenAlive = true
+	s.merge(prev, members, causeOf(members), now)
+	s.recordTrend(rules, members, wholeTotals)
+	s.judgeConnector(newJudge(s, rules, prev.Findings, in.Open.Findings, now), members, missesOwn)
+	return s
 }
 
-func (v *View) addDelegate(rules *Rules, id string, s *Summary, now time.Time) {
-	v.MeasuredAt, v.StaleAt = latest(v.MeasuredAt, s.MeasuredAt), latest(v.StaleAt, s.StaleAt)
-	if s.Failure != nil {
-		member := &Member{ID: id, Status: Unknown, Reason: s.Failure.Reason, Since: s.Failure.Since}
-		if s.LastKnown != nil {
-			member.Figures = rules.lastValue(Figures{Estimate: s.LastKnown.Estimate, ItemCount: s.LastKnown.ItemCount}, s.LastKnown.At, now)
-		}
-		v.Members = append(v.Members, member)
-		v.setCause(s.Failure.Cause)
-		return
+// judgeConnector finds what is the connector's own: its thresholds, and an absence that no processor reports.
+// Any other trouble is shown, and left to the processor to tell of.
+func (s *Summary) judgeConnector(j *judge, members []*Member, missesOwn bool) {
+	j.thresholds(&j.scopes(members, nil)[0])
+	overflowed := s.Failure != nil && s.MissingCount == 0
+	ownsUnknown := missesOwn || overflowed
+	if ownsUnknown {
+		j.unknown()
 	}
-	member := &Member{ID: id, Status: s.Status, Figures: s.Figures}
-	if s.Status != CaughtUp && !s.Status.Critical() {
+	worst := worstOf(members)
+	if worst != nil && worst.Status.Critical() && (worst.Status != Unknown || !ownsUnknown) {
+		j.found = append(j.found, Finding{
+			Kind: Kind(worst.Status), Severity: Critical, Part: worst.ID, Text: worst.ID + " is " + string(worst.Status), Repeated: true,
+			Since: earliest(earliest(worst.Since, s.MeasuredAt), earliest(worst.StuckSince, worst.BlockedSince)),
+		})
+	}
+	s.Findings = j.findings()
+}
+
+// addDelegate takes in what a processor misses and notes, and returns it as a member.
+func (s *Summary) addDelegate(rules *Rules, id string, d *Summary, now time.Time) *Member {
+	s.MeasuredAt, s.StaleAt = latest(s.MeasuredAt, d.MeasuredAt), latest(s.StaleAt, d.StaleAt)
+	if d.Failure != nil {
+		member := &Member{ID: id, Status: Unknown, Reason: d.Failure.Reason, Since: d.Failure.Since, Cause: d.Failure.Cause}
+		if last := d.LastKnown; last != nil {
+			member.Figures = rules.lastValue(Figures{Estimate: last.Estimate, ItemCount: last.ItemCount}, last.At, now)
+		}
+		return member
+	}
+	for _, missing := range d.Missing {
+		missing.ID = id + "/" + missing.ID
+		s.Missing = append(s.Missing, missing)
+	}
+	s.MissingCount += d.MissingCount
+	for _, note := range d.Notes {
+		s.Notes = addRemark(s.Notes, id+": "+note)
+	}
+	member := &Member{ID: id, Status: d.Status, Figures: d.Figures, Moved: d.Progressed}
+	if d.Status != CaughtUp && !d.Status.Critical() {
 		member.Status = Behind
 	}
-	v.Members = append(v.Members, member)
-	for _, missing := range s.Missing {
-		missing.ID = id + "/" + missing.ID
-		v.Inherited = append(v.Inherited, missing)
-	}
-	v.InheritedCount += s.MissingCount
-	for _, note := range s.Notes {
-		v.Notes = addRemark(v.Notes, id+": "+note)
-	}
+	return member
 }
 
 // Queues is what stands beside a connector's backlog.
@@ -89,11 +129,11 @@ type Queues struct {
 	UnreadQueues []Missing `json:"unreadQueues,omitempty"`
 }
 
-// SumQueues adds up a view of each queue.
-func SumQueues(queues []View) (sum Queues) {
+// SumQueues adds up a connector's queues, given the rules of each.
+func SumQueues(queues []*Rules, measurements []*Measurement, now time.Time) (sum Queues) {
 	exact := true
-	for _, q := range queues {
-		for _, m := range q.Members {
+	for _, queue := range queues {
+		for _, m := range Collect(queue, queue.Current(measurements, now), now) {
 			exact = exact && m.Backlog.Precision == Exact
 			if m.Reason == "" {
 				sum.Queued = sum.Queued.saturatingPlus(m.Estimate)

@@ -100,7 +100,7 @@ func (d *day) run(polls int) []Status {
 			attempt.Readings = append(attempt.Readings, l.reading("t/"+strconv.Itoa(i)))
 		}
 		d.measurement = Advance(d.measurement, attempt)
-		d.summary = Summarize(&d.rules, d.summary, ViewProcessor(&d.rules, []*Measurement{d.measurement}, d.now()), d.now())
+		d.summary = SummarizeProcessor(&d.rules, d.summary, Inputs{Measurements: []*Measurement{d.measurement}}, d.now())
 		statuses = append(statuses, d.summary.Status)
 	}
 	return statuses

@@ -182,7 +182,7 @@ func TestExpiryOfATrailingMarkerIsNoStall(t *testing.T) {
 			r.LostToRetention = Of(0) // the marker is written first, and expires later
 		}
 		d.measurement = Advance(d.measurement, Attempt{ConfigHash: "d", StartedAt: d.now(), Readings: []Reading{r}})
-		if got := d.measurement.Parts[0].status(d.rules.StallAfter); got != CaughtUp {
+		if got := d.measurement.Parts[0].status(&d.rules); got != CaughtUp {
 			t.Fatalf("it is %s", got)
 		}
 	}

@@ -275,8 +275,11 @@ func (m *Measurement) DropIfFutureDated(now time.Time) *Measurement {
 }
 
 // LeftWaiting reports whether data was waiting when the parts were last read.
-func (m *Measurement) LeftWaiting() bool {
-	return m != nil && slices.ContainsFunc(m.Parts, func(p Part) bool { return !p.Abandoned && p.Best().Positive() })
+func (m *Measurement) LeftWaiting(rules *Rules) bool {
+	return m != nil && slices.ContainsFunc(m.Parts, func(p Part) bool {
+		age, _ := p.age()
+		return !p.Abandoned && rules.leftWaiting(p.Best(), age)
+	})
 }
 
 // truncateReason limits the length of an error from another system.

@@ -3,6 +3,7 @@ package backlog
 import (
 	"cmp"
 	"errors"
+	"math"
 	"strings"
 	"time"
 )
@@ -26,6 +27,26 @@ type Member struct {
 	// Reason is why the member is absent, failed or stale. Such a member has only an Estimate, its last value.
 	Reason string
 	Since  time.Time
+	Cause  Cause
+	// Part is nil for a processor, and for a reporter that gave none.
+	Part *Part
+	Node string
+	// Moved says that it has been seen to move or to be caught up, or has no position to show it by.
+	Moved bool
+}
+
+func (m *Member) abandoned() bool { return m.Part != nil && m.Part.Abandoned }
+
+// holder names the consumer, or the node, that holds a part.
+func (m *Member) holder() string {
+	switch p := m.Part; {
+	case p == nil:
+		return ""
+	case p.Member != "" && p.Host != "":
+		return p.Member + " on " + p.Host
+	default:
+		return cmp.Or(p.Member, p.Host, m.Node)
+	}
 }
 
 // Merge combines members under NiFi's cluster rules, whatever their order:
@@ -77,8 +98,13 @@ type PartRank struct {
 	id         string
 }
 
-func (m *Member) rank() PartRank {
-	return PartRank{m.Status.Rank(), m.AgeSeconds.n, m.ItemCount.n, m.ID}
+// Rank puts the abandoned after all others.
+func (m *Member) Rank() PartRank {
+	rank := PartRank{m.Status.Rank(), m.AgeSeconds.n, m.ItemCount.n, m.ID}
+	if m.abandoned() {
+		rank.status += math.MaxInt16
+	}
+	return rank
 }
 
 // Compare orders the worst first: by status, then age, then size.
@@ -90,7 +116,31 @@ func (a PartRank) Compare(b PartRank) int {
 }
 
 // CompareMembers orders the worst first.
-func CompareMembers(a, b *Member) int { return a.rank().Compare(b.rank()) }
+func CompareMembers(a, b *Member) int { return a.Rank().Compare(b.Rank()) }
+
+// worstOf returns the member that decides the status of them all, or nil if each is caught up.
+// One that is known to be behind says more than one that is unknown.
+func worstOf(members []*Member) *Member {
+	var worst, unknown *Member
+	for _, m := range members {
+		switch {
+		case m.Status == CaughtUp:
+		case m.Status == Unknown && (unknown == nil || CompareMembers(m, unknown) < 0):
+			unknown = m
+		case m.Status != Unknown && (worst == nil || CompareMembers(m, worst) < 0):
+			worst = m
+		}
+	}
+	return cmp.Or(worst, unknown)
+}
+
+// statusOf returns the status of some members, with BEHIND in place of a trend, and the id of the one that decides it.
+func statusOf(members []*Member) (_ Status, worstPart string) {
+	if worst := worstOf(members); worst != nil {
+		return worst.Status, worst.ID
+	}
+	return CaughtUp, "" // every member is at zero, even if unequal dimensions label the sum AT_LEAST
+}
 
 // CompareIDs orders ids with a trailing number by its value, so that t/2 comes before t/10.
 func CompareIDs(a, b string) int {

@@ -22,6 +22,9 @@ type Part struct {
 	HeldSince time.Time
 	// LostAt is the last poll that saw retention remove data which the consumer had not read.
 	LostAt time.Time
+	// Moved says that the consumer has been seen to move on it, or to be caught up. Until then,
+	// the times above are only those of the first poll.
+	Moved bool
 	// PastEnds are the end positions at earlier polls that the consumer has not reached yet, oldest first.
 	PastEnds []PastEnd
 }
@@ -41,6 +44,9 @@ func (p *Part) advance(r *Reading, at time.Time) Part {
 	}
 	unmoved := !p.ReadAt.IsZero() && r.Position == p.Position
 	overtaken := p.overtakenByRetention(r, unmoved)
+	moved := !p.ReadAt.IsZero() && !unmoved
+	empty := r.probablyEmpty() && !overtaken && r.HeldByTransaction.n == 0
+	next.Moved = p.Moved || moved || empty
 
 	if r.Position != "" && (r.Waiting() || overtaken) {
 		next.StuckSince = at
@@ -129,8 +135,8 @@ func (p *Part) asMissing(id, reason string, at time.Time) Part {
 }
 
 // status is the part's own, as of its reading.
-func (p *Part) status(stallAfter time.Duration) Status {
-	lasted := func(since time.Time) bool { return !since.IsZero() && p.ReadAt.Sub(since) >= stallAfter }
+func (p *Part) status(rules *Rules) Status {
+	lasted := func(since time.Time) bool { return !since.IsZero() && rules.lasted(since, p.ReadAt, rules.StallAfter) }
 	switch {
 	case lasted(p.StuckSince) && p.Consumer == Detached, p.Disabled && p.Waiting():
 		return Stopped
@@ -138,7 +144,7 @@ func (p *Part) status(stallAfter time.Duration) Status {
 		return Stalled
 	case lasted(p.HeldSince):
 		return Blocked
-	case !p.LostAt.IsZero() && !lasted(p.LostAt):
+	case p.losing(rules):
 		return LosingData
 	case p.Waiting() || !p.StuckSince.IsZero() || p.DependsOnSetting:
 		return Behind
@@ -146,4 +152,9 @@ func (p *Part) status(stallAfter time.Duration) Status {
 		return CaughtUp
 	}
 	return Unknown
+}
+
+// losing reports whether retention has lately removed data that the consumer had not read.
+func (p *Part) losing(rules *Rules) bool {
+	return !p.LostAt.IsZero() && !rules.lasted(p.LostAt, p.ReadAt, rules.StallAfter)
 }

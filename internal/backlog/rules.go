@@ -16,6 +16,12 @@ const maxSkew = time.Minute
 // Left alone, it would keep an old figure fresh, and block newer ones, until the clock reached it.
 func IsFutureDated(stored, now time.Time) bool { return stored.Sub(now) > maxSkew }
 
+// maxGrace keeps a long interval from putting a message off by hours.
+const maxGrace = 150 * time.Second
+
+// Grace is how long attempts must have failed before that counts: until the third in a row, or the second if they are far apart.
+func Grace(interval time.Duration) time.Duration { return min(interval*3/2, maxGrace) }
+
 // Rules are the settings under which a component is evaluated.
 type Rules struct {
 	ConfigHash string
@@ -26,14 +32,60 @@ type Rules struct {
 	Pushed bool
 	Nodes  []string
 	// Queue is set in the rules of a queue, whose measurements are stored with its connector's.
-	Queue      string
-	Thresholds Thresholds
+	Queue string
+	// Discovered says that its source listed it, and that the config does not declare it.
+	Discovered  bool
+	Alarm, Warn Thresholds
 	// TopicOf gives the topic of a part. It is nil where the source has no topics.
 	TopicOf func(part string) string
-	// TopicAlarm gives the alarm on a topic's subtotal. It is nil where no topic has one.
+	// TopicAlarm gives the thresholds on a topic's subtotal. It is nil where no topic has any.
 	TopicAlarm func(topic string) TopicAlarm
-	// IgnoreDormant says that the component tells nobody until its consumer has been seen attached or moving.
+	// WatchesTopic reports whether a rule or a receiver picks a topic out. It is nil where none does.
+	WatchesTopic func(topic string) bool
+	// IgnoreDormant says that until its consumer has been seen attached or moving, the component only warns, or is dormant.
 	IgnoreDormant bool
+}
+
+// topicOf returns a member's topic, or "" if it has none.
+func (r *Rules) topicOf(m *Member) string {
+	if r.TopicOf == nil || m.Part == nil {
+		return ""
+	}
+	return r.TopicOf(m.ID)
+}
+
+// alarmOn returns the thresholds on a topic or, for "", on the whole.
+func (r *Rules) alarmOn(topic string) TopicAlarm {
+	switch {
+	case topic == "":
+		return TopicAlarm{Alarm: r.Alarm, Warn: r.Warn}
+	case r.TopicAlarm == nil:
+		return TopicAlarm{}
+	}
+	return r.TopicAlarm(topic)
+}
+
+// Relaxed reports whether the limit that a finding passed has since been raised or removed.
+func (r *Rules) Relaxed(f *Finding) bool {
+	if f.Kind.Stuck() {
+		return f.Limit > 0 && int64(r.StallAfter.Seconds()) > f.Limit
+	}
+	on := r.alarmOn(f.Topic)
+	limit := on.Alarm.On(f.Kind)
+	if f.FromWarn {
+		limit = on.Warn.On(f.Kind)
+	}
+	return f.Kind.Threshold() && (!limit.known || limit.n > f.Limit)
+}
+
+// lasted reports whether that long has passed between two polls. A poll that starts a moment early still counts.
+func (r *Rules) lasted(from, to time.Time, d time.Duration) bool {
+	return to.Sub(from) >= d-min(d, r.Interval)/10
+}
+
+// leftWaiting reports whether a consumer that has gone left a backlog. Where only an age is known, a short one is no backlog.
+func (r *Rules) leftWaiting(waiting Counts, ageSeconds Count) bool {
+	return waiting.Positive() || ageSeconds.n > 0 && ageSeconds.n >= int64(r.Interval.Seconds())
 }
 
 // Matches reports whether what was stored with that config hash belongs to this component.

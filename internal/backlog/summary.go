@@ -1,111 +1,143 @@
 package backlog
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 )
 
-// MaxMissing is how many missing members a summary names. It counts them all.
-const MaxMissing = 100
+const (
+	// MaxMissing is how many missing members a summary names. It counts them all.
+	MaxMissing = 100
+	// maxRemarks bounds a summary's notes and its list of abandoned parts. The parts themselves have them all.
+	maxRemarks = 10
+)
 
-// Summary is a component's measurements merged, with its status.
+// Summary is a component's measurements merged, with its status and what is wrong with it.
 type Summary struct {
-	ConfigHash string `json:"def"`
-	SourceID   string `json:"source,omitempty"`
+	ConfigHash string
+	SourceID   string
 	// HistoryKey names the component's history, where that is not ConfigHash.
-	HistoryKey string `json:"history,omitempty"`
-	Status     Status `json:"status"`
+	HistoryKey string
+	// FirstSeen is when the component was first summarized.
+	FirstSeen time.Time
+	Status    Status
 	Timing
 	// Failure is set where there is no figure. LastKnown is then the last that there was.
-	Failure   *Failure   `json:"failure,omitempty"`
-	LastKnown *LastKnown `json:"lastKnown,omitempty"`
-	// UnknownSince is when the status became UNKNOWN with no failure, as with a backlog of at least zero.
-	UnknownSince time.Time `json:"unknownSince,omitzero"`
+	Failure   *Failure
+	LastKnown *LastKnown
 	Figures
-	WorstPart string `json:"worst,omitempty"`
+	WorstPart string
 	// WorstHolder is the consumer that holds the worst part. It is kept only during trouble.
-	WorstHolder string `json:"holder,omitempty"`
+	WorstHolder string
 	// MemberCount is the number of consumers in its group, where the source says.
-	MemberCount Count `json:"members,omitzero"`
-	// Dormant says that the consumer has never been seen attached or moving.
-	Dormant bool `json:"dormant,omitempty"`
+	MemberCount Count
+	// SeenAlive says that the consumer has been seen attached or moving.
+	SeenAlive bool
+	// Dormant says that it never was, that it has long been dead, and that its rules then keep it silent.
+	Dormant bool
 	// Missing is in order of id, and MissingSince is when the longest absence began.
-	Missing      []Missing `json:"missing,omitempty"`
-	MissingCount int       `json:"missingCount,omitempty"`
-	MissingSince time.Time `json:"missingSince,omitzero"`
+	Missing      []Missing
+	MissingCount int
+	MissingSince time.Time
 	Activity
-	Remarks
-	Breaches       []string  `json:"breaches,omitempty"`
-	BreachingSince time.Time `json:"breaching,omitzero"`
-	AgeAlarm       ageAlarm  `json:"ageAlarm,omitempty"`
-	Expiring       bool      `json:"expiring,omitempty"`
-	TopicBreaches  []Breach  `json:"topicBreaches,omitempty"`
-	NearThreshold  bool      `json:"near,omitempty"`
+	Abandoned []string
+	Notes     []string
+	Findings  Findings
 	Queues
-	// MutedUntil is stored for the component's own mute. A reader extends it by silences, and sets SilencedUntil to theirs.
-	MutedUntil    time.Time `json:"muted,omitzero"`
-	SilencedUntil time.Time `json:"-"`
-	Trend         Trend     `json:"trend,omitzero"`
+	Trend Trend
 	// Recent holds a point for each of the last polls, oldest first.
-	Recent []Point `json:"-"`
+	Recent []Point
 	// Earlier stands for the polls that have left Recent, in the step of the last to leave.
-	Earlier Point `json:"earlier,omitzero"`
+	Earlier Point
+}
+
+// Timing says when a component was measured.
+type Timing struct {
+	// MeasuredAt is the latest attempt or push.
+	MeasuredAt time.Time `json:"at,omitzero"`
+	// PolledAt is the time since which every polled member has been attempted.
+	PolledAt time.Time `json:"polled,omitzero"`
+	// PollMillis is how long a processor's last poll took.
+	PollMillis int64 `json:"took,omitempty"`
+	// StaleAt is when the last of the members goes stale.
+	StaleAt time.Time `json:"stale,omitzero"`
 }
 
 // LastKnown is the last figure before a failure.
 type LastKnown struct {
-	At        time.Time `json:"at"`
-	Backlog   Backlog   `json:"backlog"`
-	Estimate  Counts    `json:"estimate"`
-	ItemCount Count     `json:"items,omitzero"`
+	At         time.Time `json:"at"`
+	Backlog    Backlog   `json:"backlog"`
+	Estimate   Counts    `json:"estimate"`
+	ItemCount  Count     `json:"items,omitzero"`
+	AgeSeconds Count     `json:"age,omitzero"`
 }
 
-// Summarize returns the summary that follows prev, which may be nil and is left as it was.
-// Given the same view again, it returns an equal summary, so events may be repeated.
-func Summarize(rules *Rules, prev *Summary, v View, now time.Time) *Summary {
-	prev = prev.carryOver(rules, v.SourceID, now)
-	s := &Summary{
-		ConfigHash: rules.ConfigHash, SourceID: cmp.Or(v.SourceID, prev.SourceID), HistoryKey: prev.HistoryKey,
-		Timing: v.Timing, Activity: v.Activity, Remarks: v.Remarks, Queues: v.Queues,
-		BreachingSince: prev.BreachingSince, AgeAlarm: prev.AgeAlarm, Expiring: prev.Expiring, TopicBreaches: prev.TopicBreaches,
-		Dormant: v.idle && (prev.Dormant || prev.ConfigHash == ""), Trend: prev.Trend, Recent: prev.Recent, Earlier: prev.Earlier,
+func addRemark(list []string, text string) []string {
+	if text == "" || len(list) >= maxRemarks || slices.Contains(list, text) {
+		return list
 	}
+	return append(list, text)
+}
+
+// follow takes on what lasts from one summary to the next. It returns the one to go on from, which is never nil.
+func (s *Summary) follow(rules *Rules, prev *Summary, now time.Time) *Summary {
+	prev = prev.carryOver(rules, s.SourceID, now)
+	s.ConfigHash, s.SourceID, s.HistoryKey, s.FirstSeen = rules.ConfigHash, cmp.Or(s.SourceID, prev.SourceID), prev.HistoryKey, prev.FirstSeen
+	s.Trend, s.Recent, s.Earlier = prev.Trend, prev.Recent, prev.Earlier
 	s.MeasuredAt = latest(s.MeasuredAt, prev.MeasuredAt) // deleting a node must not turn time back
 	s.LostTotal = s.LostTotal.Max(prev.LostTotal)        // nor may a member that fails lower the total
-	if v.MutedUntil.After(now) {
-		s.MutedUntil = v.MutedUntil
-	}
-	s.listMissing(&v, prev, now)
+	return prev
+}
 
-	figures, err := Merge(v.Members)
+// carryOver returns s, which may be nil, or an empty summary if s was of something else.
+func (s *Summary) carryOver(rules *Rules, sourceID string, now time.Time) *Summary {
+	firstSeen := now.Truncate(time.Second)
+	if s == nil || !rules.Matches(s.ConfigHash) {
+		return &Summary{FirstSeen: firstSeen}
+	}
+	from := *s
+	switch {
+	case otherSource(s.SourceID, sourceID):
+		return &Summary{FirstSeen: firstSeen, HistoryKey: rules.ConfigHash + "-" + sourceID}
+	case IsFutureDated(s.MeasuredAt, now): // its times are of no use, but it is still the same consumer
+		firing := s.Findings.Where((*Finding).Firing)
+		from = Summary{FirstSeen: s.FirstSeen, HistoryKey: s.HistoryKey, SeenAlive: s.SeenAlive, Dormant: s.Dormant, Findings: firing}
+	}
+	if s.ConfigHash != rules.ConfigHash {
+		from.HistoryKey = s.ConfigHash
+	}
+	return &from
+}
+
+// merge sets the figures and the status from the members, or else the failure.
+func (s *Summary) merge(prev *Summary, members []*Member, ifNoMember Cause, now time.Time) {
+	s.listMissing(members, prev, now)
+	figures, err := Merge(members)
 	switch {
 	case errors.Is(err, ErrNoMember):
-		s.fail(v.failure(), prev, now)
+		s.fail(failureOf(members, ifNoMember), prev, now)
 	case err != nil:
 		s.fail(&Failure{Cause: Failed, Reason: err.Error()}, prev, now)
 	default:
-		s.Figures, s.MemberCount = figures, v.groupSize
-		s.Status, s.WorstPart = worstOf(v.Members)
-		s.checkThresholds(rules, v.topics)
-		if s.Status.Critical() || s.Breaches != nil {
-			s.WorstHolder = v.worstHolder
-		}
+		s.Figures = figures
+		s.Status, s.WorstPart = statusOf(members)
 	}
-	if s.Status == Unknown && s.Failure == nil {
-		s.UnknownSince = earliest(prev.UnknownSince, s.MeasuredAt)
-	}
-	s.recordPoint(rules, !v.partialTotals)
+}
+
+// recordTrend adds this poll to the recent ones, and lets them say how a consumer that is behind is doing.
+func (s *Summary) recordTrend(rules *Rules, members []*Member, wholeTotals bool) {
+	s.recordPoint(rules, wholeTotals)
 	if s.Status == Behind {
-		s.Status = s.Trend.status(s.Progressed && !s.commitOverdue(rules) && s.MissingCount == 0 && !slices.ContainsFunc(v.Members, onlyBounded))
+		credible := s.Progressed && !s.commitOverdue(rules) && s.MissingCount == 0 && !slices.ContainsFunc(members, onlyBounded)
+		s.Status = s.Trend.status(credible)
 	}
 	if last := len(s.Recent) - 1; last >= 0 && s.Recent[last].Status == "" {
 		s.Recent[last].Status = s.Status
 	}
-	return s
 }
 
 // commitOverdue reports whether data has waited unmoved for longer than commits explain: on one part, since
@@ -116,31 +148,10 @@ func (s *Summary) commitOverdue(rules *Rules) bool {
 	}
 	stuck, cycle := s.MeasuredAt.Sub(s.StuckSince), s.Trend.CommitInterval
 	quiet := s.MeasuredAt.Sub(time.UnixMilli(s.Trend.LastStepAt))
-	return stuck > max(rules.StallAfter/2, 2*cycle) || cycle > 0 && min(stuck, quiet) >= 3*max(cycle, rules.Interval)-rules.Interval/2
-}
-
-// carryOver returns what the next summary starts from: s, which may be nil, or an empty one if s was of something else.
-func (s *Summary) carryOver(rules *Rules, sourceID string, now time.Time) *Summary {
-	if s == nil || !rules.Matches(s.ConfigHash) {
-		return &Summary{}
-	}
-	from := *s
-	switch {
-	case otherSource(s.SourceID, sourceID):
-		return &Summary{HistoryKey: rules.ConfigHash + "-" + sourceID}
-	case IsFutureDated(s.MeasuredAt, now):
-		from = Summary{HistoryKey: s.HistoryKey}
-	}
-	if s.ConfigHash != rules.ConfigHash {
-		from.HistoryKey = s.ConfigHash
-	}
-	return &from
-}
-
-// Ignored reports whether the component is dormant, and its rules say that it then tells nobody.
-// One that has never given a figure is not known to be dormant, so its failure is not ignored.
-func (s *Summary) Ignored(rules *Rules) bool {
-	return rules.IgnoreDormant && s.Dormant && (s.Failure == nil || s.LastKnown != nil)
+	threeCommits := 3*max(cycle, rules.Interval) - rules.Interval/2
+	onePartIsLate := stuck > max(rules.StallAfter/2, 2*cycle)
+	allAreLate := cycle > 0 && min(stuck, quiet) >= threeCommits
+	return onePartIsLate || allAreLate
 }
 
 // HistoryOf returns the key of the component's history. The summary is as AsOf gives it.
@@ -153,9 +164,9 @@ func onlyBounded(m *Member) bool {
 	return m.Backlog.Precision == AtLeast && m.Backlog.Positive() && m.Estimate.Items() == m.Backlog.Items()
 }
 
-func (s *Summary) listMissing(v *View, prev *Summary, now time.Time) {
-	s.Missing, s.MissingCount = slices.Clone(v.Inherited), v.InheritedCount
-	for _, m := range v.Members {
+// listMissing adds the members that gave no figure to any that the summary already lists.
+func (s *Summary) listMissing(members []*Member, prev *Summary, now time.Time) {
+	for _, m := range members {
 		if m.Reason != "" && m.ID != poller {
 			s.Missing = append(s.Missing, Missing{m.ID, m.Reason, m.Since})
 			s.MissingCount++
@@ -172,6 +183,32 @@ func (s *Summary) listMissing(v *View, prev *Summary, now time.Time) {
 	s.Missing = s.Missing[:min(len(s.Missing), MaxMissing)]
 }
 
+// failureOf explains why no member is usable.
+func failureOf(members []*Member, cause Cause) *Failure {
+	f := &Failure{Cause: cause}
+	var reasons []string
+	for _, m := range members {
+		f.Since = earliest(f.Since, m.Since)
+		saidAlready := slices.ContainsFunc(reasons, func(r string) bool { return strings.HasSuffix(r, m.Reason) })
+		switch {
+		case saidAlready || len(reasons) == 3:
+		case m.ID == poller:
+			reasons = append(reasons, m.Reason)
+		default:
+			reasons = append(reasons, m.ID+": "+m.Reason)
+		}
+	}
+	switch {
+	case len(reasons) > 0:
+		f.Reason = strings.Join(reasons, "; ")
+	case cause == NotMeasured:
+		f.Reason = notMeasuredYet
+	default:
+		f.Reason = "there is no partition, shard or prefix to measure"
+	}
+	return f
+}
+
 func (s *Summary) fail(failure *Failure, prev *Summary, now time.Time) {
 	s.Status, s.Failure, s.LastKnown = Unknown, failure, prev.lastKnown()
 	if failure.Since.IsZero() {
@@ -186,39 +223,17 @@ func (s *Summary) lastKnown() *LastKnown {
 	if s.Failure != nil || s.MeasuredAt.IsZero() {
 		return s.LastKnown
 	}
-	return &LastKnown{s.MeasuredAt, s.Backlog, s.Estimate, s.ItemCount}
-}
-
-// worstOf returns the status of some members, with BEHIND in place of a trend, and the member that decides it.
-func worstOf(members []*Member) (_ Status, worstPart string) {
-	var worst, unknown *Member
-	for _, m := range members {
-		switch {
-		case m.Status == CaughtUp:
-		case m.Status == Unknown && (unknown == nil || CompareMembers(m, unknown) < 0):
-			unknown = m
-		case m.Status != Unknown && (worst == nil || CompareMembers(m, worst) < 0):
-			worst = m
-		}
-	}
-	switch {
-	case worst != nil:
-		return worst.Status, worst.ID
-	case unknown != nil:
-		return Unknown, unknown.ID
-	default: // every member is at zero, even if unequal dimensions label the sum AT_LEAST
-		return CaughtUp, ""
-	}
+	return &LastKnown{s.MeasuredAt, s.Backlog, s.Estimate, s.ItemCount, s.AgeSeconds}
 }
 
 // Equal reports whether storing other in place of s would change nothing. Either may be nil.
-func (s *Summary) Equal(other *Summary) bool {
-	if s == nil || other == nil {
-		return s == other
-	}
-	a, errA := json.Marshal(s)
-	b, errB := json.Marshal(other)
-	return errA == nil && errB == nil && bytes.Equal(a, b) && s.LastPoint().At.Equal(other.LastPoint().At)
+func (s *Summary) Equal(other *Summary) bool { return reflect.DeepEqual(s, other) }
+
+// FiresAs reports whether the same findings fire as in an earlier summary, which may be nil.
+func (s *Summary) FiresAs(earlier *Summary) bool {
+	earlier = cmp.Or(earlier, &Summary{})
+	alike := func(a, b Finding) bool { return a.ID() == b.ID() && a.Kind == b.Kind && a.Severity == b.Severity }
+	return slices.EqualFunc(s.Findings.Where((*Finding).Firing), earlier.Findings.Where((*Finding).Firing), alike)
 }
 
 // AsOf returns s as a reader must take it now: a failure if it does not apply, or has gone stale with nothing there to say so.
@@ -226,12 +241,15 @@ func (s *Summary) AsOf(rules *Rules, now time.Time) *Summary {
 	if s == nil || !rules.Matches(s.ConfigHash) || IsFutureDated(s.MeasuredAt, now) {
 		return &Summary{Status: Unknown, Failure: &Failure{Cause: NotMeasured, Reason: notMeasuredYet}}
 	}
-	if s.StaleAt.IsZero() || !now.After(s.StaleAt) || s.Failure != nil && !s.Failure.Cause.Attempted() {
+	saysSo := s.Failure != nil && !s.Failure.Cause.Attempted()
+	if saysSo || s.StaleAt.IsZero() || !now.After(s.StaleAt) {
 		return s
 	}
-	return &Summary{
-		ConfigHash: s.ConfigHash, HistoryKey: s.HistoryKey, Status: Unknown, Timing: s.Timing, LastKnown: s.lastKnown(), Recent: s.Recent, Earlier: s.Earlier,
-		MutedUntil: s.MutedUntil, Dormant: s.Dormant,
+	stale := &Summary{
+		ConfigHash: s.ConfigHash, HistoryKey: s.HistoryKey, Status: Unknown, Timing: s.Timing, LastKnown: s.lastKnown(),
+		SeenAlive: s.SeenAlive, Dormant: s.Dormant, Recent: s.Recent, Earlier: s.Earlier,
 		Failure: &Failure{Cause: Stale, Reason: "stale: last measured at " + FormatInstant(s.MeasuredAt), Since: s.MeasuredAt},
 	}
+	stale.judgeProcessor(newJudge(stale, rules, s.Findings, nil, now), nil, nil)
+	return stale
 }

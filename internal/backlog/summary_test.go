@@ -34,9 +34,7 @@ func (p *polls) see(readings ...Reading) *Summary { return p.attempt(Attempt{Rea
 
 func (p *polls) wait(d time.Duration) *Summary {
 	p.now = p.now.Add(d)
-	view := ViewProcessor(&p.rules, []*Measurement{p.m}, p.now)
-	defer view.Release() // which wipes the members, so a summary must not point into them
-	p.s = Summarize(&p.rules, p.s, view, p.now)
+	p.s = SummarizeProcessor(&p.rules, p.s, Inputs{Measurements: []*Measurement{p.m}}, p.now)
 	return p.s
 }
 
@@ -146,9 +144,8 @@ func TestAMeasurementIsStaleAfterThreeIntervalsWithOrWithoutASweep(t *testing.T)
 
 func TestAnUnreadableMeasurementIsAFailureThatKeepsItsCause(t *testing.T) {
 	rules := testRules()
-	v := ViewProcessor(&rules, nil, t0)
-	v.AddUnreadable(errors.New("it has format 2"))
-	if f := Summarize(&rules, nil, v, t0).AsOf(&rules, t0).Failure; f.Cause != Failed || !strings.Contains(f.Reason, "format 2") {
+	in := Inputs{Unreadable: errors.New("it has format 2")}
+	if f := SummarizeProcessor(&rules, nil, in, t0).AsOf(&rules, t0).Failure; f.Cause != Failed || !strings.Contains(f.Reason, "format 2") {
 		t.Errorf("got %+v", f)
 	}
 }

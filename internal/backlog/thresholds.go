@@ -2,144 +2,140 @@ package backlog
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 )
 
-// Thresholds are an alarm's limits. Each that is known is passed when the estimate is above it.
+// Thresholds are the limits under `alarm`, or under `warn`. Each that is known is passed when the estimate is above it.
 type Thresholds struct {
 	AgeSeconds, Items, Bytes, RetentionPerMille Count
-	// For is how long one must stay passed before the component is breaching.
+	// For is how long one must stay passed before it counts.
 	For time.Duration
 }
 
-// TopicAlarm is the alarm on one topic's subtotal.
+// TopicAlarm holds the thresholds on one topic's subtotal.
 type TopicAlarm struct {
-	Thresholds
-	Runbook string
+	Alarm, Warn Thresholds
+	Runbook     string
 }
 
-// ageAlarm is where the age stands against its threshold. It is empty while the age is within it.
-type ageAlarm string
-
-const (
-	agePassed ageAlarm = "passed"
-	// ageHeld means that the age was above the threshold, and only a lower bound is known now.
-	ageHeld ageAlarm = "held"
-)
-
-// Breach is how a component, or one of its topics, stands against its thresholds.
-type Breach struct {
-	// Topic is empty for the component as a whole.
-	Topic string `json:"topic,omitempty"`
-	// Since is zero while no threshold is passed.
-	Since time.Time `json:"since,omitzero"`
-	Age   ageAlarm  `json:"age,omitempty"`
-	// Expiring says that the threshold on retention is passed.
-	Expiring bool `json:"expiring,omitempty"`
-}
-
-// limit is a figure beside its threshold.
-type limit struct {
-	what         string
-	value, limit Count
-	format       func(int64) string
-}
-
-func (t Thresholds) against(f *Figures) [4]limit {
-	return [...]limit{
-		{"age", f.AgeSeconds, t.AgeSeconds, formatSeconds},
-		{"records", f.ItemCount, t.Items, FormatCount},
-		{"bytes", f.Estimate.Bytes, t.Bytes, FormatSize},
-		{"retention used", f.RetentionPerMille, t.RetentionPerMille, formatPerMille},
+// On returns the threshold for a kind of finding.
+func (t *Thresholds) On(kind Kind) Count {
+	switch kind {
+	case KindAge:
+		return t.AgeSeconds
+	case KindRecords:
+		return t.Items
+	case KindBytes:
+		return t.Bytes
+	case KindRetention:
+		return t.RetentionPerMille
 	}
+	return Count{}
 }
+
+// figure is something that can have a threshold.
+type figure struct {
+	name   string
+	of     func(*Figures) Count
+	format func(int64) string
+}
+
+func figureOf(kind Kind) figure {
+	switch kind {
+	case KindAge:
+		return figure{"age", func(f *Figures) Count { return f.AgeSeconds }, formatSeconds}
+	case KindRecords:
+		return figure{"records", func(f *Figures) Count { return f.ItemCount }, FormatCount}
+	case KindBytes:
+		return figure{"bytes", func(f *Figures) Count { return f.Estimate.Bytes }, FormatSize}
+	}
+	return figure{"retention used", func(f *Figures) Count { return f.RetentionPerMille }, formatPerMille}
+}
+
+func (f figure) isAbove(value, limit int64) string {
+	return fmt.Sprintf("%s %s is above %s", f.name, f.format(value), f.format(limit))
+}
+
+func (f figure) wasAbove(limit int64) string { return f.name + " was above " + f.format(limit) }
 
 func formatSeconds(n int64) string { return FormatDuration(time.Duration(n) * time.Second) }
 
 func formatPerMille(n int64) string { return fmt.Sprint(float64(n)/10, "%") }
 
-// next returns how figures measured at a time stand, with words for each threshold that is passed.
-// A lower bound on the age can raise an alarm, and never clears one. Nothing can be older than lastCaughtUp, so that can.
-func (b Breach) next(t Thresholds, f *Figures, at time.Time) (_ Breach, passed []string) {
-	withinLimit := f.AgeSeconds.known && f.AgePrecision != AtLeast ||
-		!f.Backlog.LastCaughtUp.IsZero() && int64(at.Sub(f.Backlog.LastCaughtUp).Seconds()) <= t.AgeSeconds.n
+// thresholds notes each that is passed, and reports whether any is.
+func (j *judge) thresholds(sc *scope) (passed bool) {
+	for _, kind := range [...]Kind{KindAge, KindRecords, KindBytes, KindRetention} {
+		passed = j.threshold(sc, kind, &sc.alarm, false) || passed
+		passed = j.threshold(sc, kind, &sc.warn, true) || passed
+	}
+	return passed
+}
+
+func (j *judge) threshold(sc *scope, kind Kind, limits *Thresholds, fromWarn bool) (passed bool) {
+	limit, set := limits.On(kind).Get()
+	if !set {
+		return false
+	}
+	figure := figureOf(kind)
+	if value := figure.of(sc.figures).n; value > limit {
+		f := sc.about(kind, worstOf(sc.members))
+		f.Since, f.Limit, f.FromWarn, f.Text = j.MeasuredAt, limit, fromWarn, figure.isAbove(value, limit)
+		j.see(f, func(since time.Time) bool { return j.rules.lasted(since, j.MeasuredAt, limits.For) })
+		return true
+	}
+	id := FindingID{kind, sc.topic, fromWarn}
+	if before, known := j.before[id]; known {
+		shown := j.withinLimit(sc, kind, limit)
+		if raised := limit > before.Limit; raised && shown != unsure {
+			shown = over
+		}
+		before.Limit = min(before.Limit, limit)
+		j.before[id] = before
+		j.miss(id, shown)
+	}
+	return false
+}
+
+// withinLimit says how well the poll shows that a figure, which is not above its limit, is within it.
+func (j *judge) withinLimit(sc *scope, kind Kind, limit int64) evidence {
+	value := figureOf(kind).of(sc.figures)
+	followsAge := kind == KindAge || kind == KindRetention
 	switch {
-	case t.AgeSeconds.known && f.AgeSeconds.n > t.AgeSeconds.n:
-		b.Age = agePassed
-	case !t.AgeSeconds.known || withinLimit:
-		b.Age = ""
-	case b.Age != "":
-		b.Age, passed = ageHeld, append(passed, "age was above "+formatSeconds(t.AgeSeconds.n)+", and is not known to have fallen")
+	case !sc.complete:
+		return unsure
+	case sc.has(j.isLosing): // the figure falls because data is deleted
+		return unsure
+	case sc.caughtUp():
+		return over
+	case kind == KindAge && !sc.ageAtMost(limit, j.MeasuredAt):
+		return unsure
+	case kind == KindRetention && sc.figures.AgePrecision == AtLeast:
+		return unsure
+	case !followsAge && (!value.known || sc.has(countIsFloor)):
+		return unsure
+	case followsAge && !sc.moved():
+		return unmoved
+	case value.n > limit-limit/5:
+		return near
 	}
-	switch limit := t.RetentionPerMille; {
-	case limit.known && f.RetentionPerMille.n > limit.n:
-		b.Expiring = true
-	case b.Expiring && limit.known && f.AgePrecision == AtLeast:
-		passed = append(passed, "retention used was above "+formatPerMille(limit.n)+", and is not known to have fallen")
-	default:
-		b.Expiring = false
-	}
-	for _, l := range t.against(f) {
-		if l.limit.known && l.value.n > l.limit.n {
-			passed = append(passed, fmt.Sprintf("%s %s is above %s", l.what, l.format(l.value.n), l.format(l.limit.n)))
-		}
-	}
-	b.Since = earliest(b.Since, at)
-	if passed == nil {
-		b.Since = time.Time{}
-	}
-	return b, passed
+	return over
 }
 
-// near reports whether a figure is above four fifths of its threshold.
-func (t Thresholds) near(f *Figures) bool {
-	limits := t.against(f)
-	return slices.ContainsFunc(limits[:], func(l limit) bool { return l.limit.known && l.value.n > l.limit.n-l.limit.n/5 })
-}
-
-func (s *Summary) whole() Breach {
-	return Breach{Since: s.BreachingSince, Age: s.AgeAlarm, Expiring: s.Expiring}
-}
-
-func (s *Summary) checkThresholds(rules *Rules, topics []Topic) {
-	whole, passed := s.whole().next(rules.Thresholds, &s.Figures, s.MeasuredAt)
-	s.Breaches, s.BreachingSince, s.AgeAlarm, s.Expiring = passed, whole.Since, whole.Age, whole.Expiring
-	s.NearThreshold = rules.Thresholds.near(&s.Figures)
-
-	before := map[string]Breach{}
-	for _, b := range s.TopicBreaches {
-		before[b.Topic] = b
+// countIsFloor reports whether data waits on a part that could not be counted to its end, or estimated.
+func countIsFloor(m *Member) bool {
+	if m.Part == nil || m.Basis == Reported || m.Part.DependsOnSetting {
+		return false
 	}
-	s.TopicBreaches = nil
-	for i := range topics {
-		topic, thresholds := &topics[i], rules.TopicAlarm(topics[i].ID).Thresholds
-		b, passed := before[topic.ID].next(thresholds, &topic.Figures, s.MeasuredAt)
-		s.NearThreshold = s.NearThreshold || thresholds.near(&topic.Figures)
-		if passed == nil {
-			continue
-		}
-		b.Topic = topic.ID
-		s.TopicBreaches = append(s.TopicBreaches, b)
-		s.Breaches = addRemark(s.Breaches, "topic "+topic.ID+": "+strings.Join(passed, ", "))
-	}
+	return m.Part.Waiting() && m.Backlog.Precision == AtLeast && m.Estimate.Items() == m.Backlog.Items()
 }
 
-// Lasting returns the breaches that have lasted for their alarm's `for`: the whole's first, and then the topics'.
-func (s *Summary) Lasting(rules *Rules) (lasting []Breach) {
-	if s.Breaches == nil {
+// Breaches words each threshold under `alarm` that is passed, however briefly.
+func (s *Summary) Breaches() []string {
+	if s.Failure != nil {
 		return nil
 	}
-	if !s.BreachingSince.IsZero() && s.MeasuredAt.Sub(s.BreachingSince) >= rules.Thresholds.For {
-		lasting = append(lasting, s.whole())
-	}
-	for _, b := range s.TopicBreaches {
-		if rules.TopicAlarm != nil && s.MeasuredAt.Sub(b.Since) >= rules.TopicAlarm(b.Topic).For {
-			lasting = append(lasting, b)
-		}
-	}
-	return lasting
+	lines := s.Findings.Where(func(f *Finding) bool { return f.Kind.Threshold() && !f.FromWarn && !f.Easing() }).Lines()
+	return lines[:min(len(lines), maxRemarks)]
 }
 
 // MetricValue returns one of the summary's counts, if it is safe to alarm or scale on.
@@ -150,7 +146,7 @@ func (s *Summary) MetricValue(count Count) (n int64, ok bool) {
 
 // MetricAge is MetricValue for the age. An age of zero is also safe while an inexact amount of new data waits.
 func (s *Summary) MetricAge() (seconds int64, ok bool) {
-	if s.AgeAlarm == ageHeld {
+	if f := s.Findings.Find(FindingID{family: KindAge}); f != nil && f.Unproven {
 		return 0, false // it would clear a CloudWatch alarm
 	}
 	return s.metricValue(s.AgeSeconds, s.Status == CaughtUp || s.ProbablyEmpty || s.Backlog.Precision == Exact || s.Estimate.Positive())

@@ -13,14 +13,16 @@ type Topic struct {
 	Parts, MissingCount int
 	// Abandoned says that no member reads the topic. It then has only an OffsetLag.
 	Abandoned bool
+
+	// members are the parts that are read.
+	members []*Member
 }
 
 // Topics merges a processor's parts by topic, under the rules of the whole, worst first.
-func Topics(rules *Rules, parts []Collected) []Topic {
-	byTopic := map[string][]Collected{}
+func Topics(rules *Rules, parts []*Member) []Topic {
+	byTopic := map[string][]*Member{}
 	for _, p := range parts {
-		if p.Part != nil {
-			name := rules.TopicOf(p.ID)
+		if name := rules.topicOf(p); name != "" {
 			byTopic[name] = append(byTopic[name], p)
 		}
 	}
@@ -36,7 +38,7 @@ func Topics(rules *Rules, parts []Collected) []Topic {
 	return append(read, abandoned...)
 }
 
-func mergeTopic(name string, parts []Collected) Topic {
+func mergeTopic(name string, parts []*Member) Topic {
 	t := Topic{Member: Member{ID: name}, Parts: len(parts)}
 	var members []*Member
 	var firstReason string
@@ -48,12 +50,13 @@ func mergeTopic(name string, parts []Collected) Topic {
 		if p.Reason != "" {
 			t.MissingCount, firstReason = t.MissingCount+1, cmp.Or(firstReason, p.Reason)
 		}
-		members = append(members, new(p.Member))
+		members = append(members, new(*p))
 	}
 	if members == nil {
 		t.Abandoned = true
 		return t
 	}
+	t.members = members
 	keepRecordsExact(members)
 	figures, err := Merge(members)
 	if err != nil {
@@ -61,6 +64,6 @@ func mergeTopic(name string, parts []Collected) Topic {
 		return t
 	}
 	t.Figures = figures
-	t.Status, t.WorstPart = worstOf(members)
+	t.Status, t.WorstPart = statusOf(members)
 	return t
 }

@@ -59,12 +59,7 @@ from this machine and with your own credentials. That may page whoever is on cal
 
 // receiversNamed returns them all if no name is given.
 func receiversNamed(cfg *config.Config, names []string) ([]*config.Receiver, error) {
-	receivers := slices.Clone(cfg.Notify)
-	if cfg.Webhook != nil {
-		r := alert.DefaultReceiver()
-		r.Type, r.URL = config.PlainWebhook, cfg.Webhook.URL
-		receivers = append(receivers, r)
-	}
+	receivers := slices.Clone(cfg.LocalReceivers())
 	if len(receivers) == 0 {
 		return nil, fmt.Errorf("has no receiver: add one under `notify`, such as %s", `{type: slack, url: "env:SLACK_WEBHOOK"}`)
 	}

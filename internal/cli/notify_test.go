@@ -20,7 +20,7 @@ func TestASampleReachesEachReceiverAndAFailureIsNamed(t *testing.T) {
 webhook: {url: "env:UNSET_HOOK"}
 notify: [{type: slack, url: "env:SLACK", match: {labels: {team: pay}}}, {type: pagerduty, url: "env:PD", routingKey: "env:KEY"}]`)
 	run(t, "notify").expect(t, exitOK, "slack (slack) is told of labels:team=pay", "default (webhook) is told of everything")
-	run(t, "notify --test slak").expect(t, exitUsage, "only slack, pagerduty, default")
+	run(t, "notify --test slak").expect(t, exitUsage, "only default, slack, pagerduty")
 	run(t, "notify --test").expect(t, exitFailed, "slack: sent", "pagerduty: sent", "default: FAILED: secret env:UNSET_HOOK")
 	if posts, _ := slack.Posts(); len(posts) != 2 || len(pagerDuty.Alerts()) != 1 || !pagerDuty.Alerts()[0].Resolved {
 		t.Errorf("Slack has %+v, and PagerDuty %+v", posts, pagerDuty.Alerts())

@@ -81,7 +81,7 @@ func (a *app) show(ctx context.Context, f resultFlags, asked []string, next roun
 	return verdict(check, asked)
 }
 
-// verdict is nil only where something was measured, nothing is missing, and no threshold is passed.
+// verdict is nil only where something was measured, nothing is missing, no threshold is passed, and no finding is critical.
 func verdict(check wire.Check, asked []string) error {
 	failed, alarm, measured := len(check.Sources) > 0, false, false
 	for _, c := range slices.Concat(check.Processors, check.Connectors) {
@@ -91,7 +91,7 @@ func verdict(check wire.Check, asked []string) error {
 		}
 		measured = true
 		failed = failed || c.Error != "" || c.Status == backlog.Unknown || c.MissingCount > 0 || len(c.Missing) > 0
-		alarm = alarm || len(c.Breaches) > 0
+		alarm = alarm || len(c.Breaches) > 0 || slices.ContainsFunc(c.Findings, wire.Finding.IsCritical)
 	}
 	switch {
 	case failed:

@@ -113,8 +113,9 @@ func (c *Config) prepareProcessor(p *Processor) {
 	}
 	if p.Reports {
 		p.Receivers = c.receiversOf(&p.Component, p.Source)
+		p.Rules.WatchesTopic = c.watchedTopics(&p.Component)
 	} else {
-		p.Alarm = p.explicitOptions.Alarm // a rule's could never go off
+		p.Alarm, p.Warn = p.explicitOptions.Alarm, p.explicitOptions.Warn // a rule's could never go off
 	}
 }
 
@@ -146,14 +147,14 @@ func (c *Config) prepareConnector(conn *Connector) {
 	if conn.Reports {
 		conn.Receivers = c.receiversOf(&conn.Component, "")
 	} else {
-		conn.Alarm = conn.explicitOptions.Alarm
+		conn.Alarm, conn.Warn = conn.explicitOptions.Alarm, conn.explicitOptions.Warn
 	}
 }
 
 func (c *Config) rules(comp *Component, pushed bool) *backlog.Rules {
 	return &backlog.Rules{
 		ConfigHash: comp.ConfigHash, Interval: c.Interval, StallAfter: comp.StallAfter + comp.RunsEvery, ForgetAfter: comp.ForgetAfter,
-		Pushed: pushed, Thresholds: comp.Alarm.limits(),
+		Pushed: pushed, Discovered: comp.Discovered, Alarm: comp.Alarm.limits(), Warn: comp.Warn.limits(),
 		// A batch consumer is detached nearly all the time, and its first missed run is trouble.
 		IgnoreDormant: comp.AlertDormant != nil && !*comp.AlertDormant && comp.RunsEvery == 0,
 	}
@@ -252,6 +253,15 @@ func (conn *Connector) Queue(id string) *Queue {
 // QueueSeparator joins a connector's id and a queue's, to make the id of the queue's processor. No other id has it.
 const QueueSeparator = "#"
 
+// QueueRules returns the rules of each of the connector's queues.
+func (conn *Connector) QueueRules() []*backlog.Rules {
+	rules := make([]*backlog.Rules, len(conn.Queues))
+	for i, q := range conn.Queues {
+		rules[i] = q.Processor.Rules
+	}
+	return rules
+}
+
 // QueueProcessors returns the processor of each of the connector's queues.
 func (conn *Connector) QueueProcessors() []*Processor {
 	processors := make([]*Processor, len(conn.Queues))
@@ -298,22 +308,4 @@ func (comp *Component) Published() []Metric {
 	}
 	slices.Sort(metrics)
 	return slices.Compact(metrics)
-}
-
-// Thresholds returns those that are set on published metrics, with age in seconds. The alarm may be nil.
-func (a *Alarm) Thresholds() map[Metric]float64 {
-	if a == nil {
-		return nil
-	}
-	set := map[Metric]float64{}
-	if a.Age != nil {
-		set[MetricAge] = a.Age.Seconds()
-	}
-	if a.Records != nil {
-		set[MetricRecords] = float64(*a.Records)
-	}
-	if a.Bytes != nil {
-		set[MetricBytes] = float64(*a.Bytes)
-	}
-	return set
 }

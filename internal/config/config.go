@@ -67,9 +67,10 @@ type Discover struct {
 type Options struct {
 	StallAfter   time.Duration `yaml:"stallAfter" positive:"true" doc:"How long data may wait unmoved before it is a stall. Default 10m."`
 	ForgetAfter  time.Duration `yaml:"forgetAfter" positive:"true" doc:"How long a silent node, or a discovered consumer that vanished with data waiting, is still expected. Default 24h."`
-	Alarm        *Alarm        `yaml:"alarm" doc:"Thresholds on the estimate."`
-	RunsEvery    time.Duration `yaml:"runsEvery" positive:"true" doc:"The time between runs of a batch consumer. It is added to stallAfter and to alarm.age."`
-	AlertDormant *bool         `yaml:"alertDormant" doc:"Whether a consumer that was never seen attached or moving can alert. Default true."`
+	Alarm        *Alarm        `yaml:"alarm" doc:"Thresholds on the estimate. Passing one is critical."`
+	Warn         *Alarm        `yaml:"warn" doc:"Thresholds on the estimate. Passing one is a warning."`
+	RunsEvery    time.Duration `yaml:"runsEvery" positive:"true" doc:"The time between runs of a batch consumer. It is added to stallAfter, alarm.age and warn.age."`
+	AlertDormant *bool         `yaml:"alertDormant" doc:"If false, a consumer that was never seen alive only warns, and is silent once its data has waited for forgetAfter. Default true."`
 	Labels       Labels        `yaml:"labels" doc:"Names and values by which receivers, silences and later rules select it."`
 	Runbook      string        `yaml:"runbook" doc:"A URL to put in its messages."`
 	// Metrics is nil where the key is absent, and empty where it asks for none. See Component.Published.
@@ -87,18 +88,6 @@ const (
 	// MetricRetention can have a threshold, but is not published.
 	MetricRetention Metric = "retention"
 )
-
-// Alarm holds thresholds, each passed when the figure is above it. A nil one is not set.
-type Alarm struct {
-	Age       *time.Duration `yaml:"age" doc:"Age of the oldest waiting data."`
-	Records   *int64         `yaml:"records" doc:"Waiting records, or objects where a source holds those."`
-	Bytes     *Size          `yaml:"bytes" doc:"Waiting bytes."`
-	Retention *Percent       `yaml:"retention" doc:"How near the oldest waiting data is to being deleted, such as 80%."`
-	For       time.Duration  `yaml:"for" doc:"How long a threshold must stay passed."`
-
-	// statesFor tells `for: 0`, which overrides an earlier rule, from no `for`.
-	statesFor bool
-}
 
 // Kind is the plural by which the API names a sort of component.
 type Kind string

@@ -14,7 +14,7 @@ func (r *reader) crossCheck(root yamlconf.Node) {
 		r.Complain(root)("interval", "must be at least %s", MinInterval)
 	}
 	for _, a := range r.alarms {
-		if at, _ := r.NodeOf(a); a.metrics() == nil && len(r.cfg.Rules) == 0 {
+		if at, _ := r.NodeOf(a); !a.statesLimit() && len(r.cfg.Rules) == 0 {
 			r.Complain(at)("", noThreshold)
 		}
 	}

@@ -119,9 +119,8 @@ func (comp *Component) allowingOldData(o Options, from *Match) Options {
 	label := comp.Traits.OldDataLabel
 	expectsOldData := comp.Details.Labels[label] == "true"
 	isPicked := from.ID.IsSet() || from.Name.IsSet() || from.Labels[label] != ""
-	if o.Alarm != nil && expectsOldData && !isPicked {
-		o.Alarm = new(*o.Alarm)
-		o.Alarm.Age = nil
+	if expectsOldData && !isPicked {
+		o.Alarm, o.Warn = o.Alarm.withoutAge(), o.Warn.withoutAge()
 	}
 	return o
 }

@@ -48,6 +48,10 @@ func newFormat() *yamlconf.Format {
 	format.Scalars[reflect.TypeFor[Secret]()] = yamlconf.NewScalar(ParseSecret, object{"type": "string", "pattern": `^(env|file|ssm|secretsmanager):.`})
 	format.Scalars[reflect.TypeFor[Percent]()] = yamlconf.NewScalar(parsePercent, object{"type": "string", "pattern": `^\s*[0-9.]+\s*%\s*$`})
 	format.Scalars[reflect.TypeFor[File]()] = yamlconf.NewScalar(ParseFile, object{"type": "string", "minLength": 1})
+	addLimit(format, yamlconf.ParseDuration)
+	addLimit(format, yamlconf.ParseCount)
+	addLimit(format, yamlconf.ParseSize)
+	addLimit(format, parsePercent)
 	format.Switches = []reflect.Type{reflect.TypeFor[*TLS](), reflect.TypeFor[*Discover]()}
 	return format
 }

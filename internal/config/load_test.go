@@ -68,7 +68,9 @@ func TestAFileReadsTheSameHoweverItIsSavedOrTyped(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			cfg := configtest.Parse(t, text)
 			p, s := cfg.Processor("orders"), cfg.Sources["main"]
-			got := fmt.Sprintln(cfg.Interval, s.Type, s.Spec.(*kafkaconfig.Source).Brokers, p.Target.(*kafkaconfig.Target).Group, *p.Alarm.Age, *p.Alarm.Records)
+			age, _ := p.Alarm.Age.Get()
+			records, _ := p.Alarm.Records.Get()
+			got := fmt.Sprintln(cfg.Interval, s.Type, s.Spec.(*kafkaconfig.Source).Brokers, p.Target.(*kafkaconfig.Target).Group, age, records)
 			if want := "30s kafka [a:9092 b:9092] café 5m0s 100000\n"; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/yamlconf"
 )
 
@@ -106,11 +107,26 @@ type Match struct {
 	Source Pattern `yaml:"source" json:"source,omitzero" doc:"A regular expression for the whole name of the source."`
 	Type   Pattern `yaml:"type" json:"type,omitzero" doc:"A regular expression for the source's type, or pushed, or connector."`
 	Topic  Pattern `yaml:"topic" json:"topic,omitzero" doc:"A regular expression for a whole topic. In a rule, the alarm is then on each such topic's subtotal."`
-	Labels Labels  `yaml:"labels" json:"labels,omitempty" doc:"Labels that the component must have, with exactly these values."`
+	// Severity and Topic choose among a component's findings, and the rest among components.
+	Severity Pattern `yaml:"severity" json:"severity,omitzero" doc:"For a receiver: warning, critical, or warning|critical."`
+	Labels   Labels  `yaml:"labels" json:"labels,omitempty" doc:"Labels that the component must have, with exactly these values."`
 }
 
-// Validate checks the labels.
-func (m *Match) Validate(complain Complain) { checkLabels(complain, m.Labels) }
+// Validate checks the labels and the severity.
+func (m *Match) Validate(complain Complain) {
+	checkLabels(complain, m.Labels)
+	if err := m.CheckSeverity(); err != nil {
+		complain("severity", "%v", err)
+	}
+}
+
+// CheckSeverity refuses a severity that no finding can have.
+func (m *Match) CheckSeverity() error {
+	if m.Severity.Selects(string(backlog.Warning)) || m.Severity.Selects(string(backlog.Critical)) {
+		return nil
+	}
+	return fmt.Errorf("%s is not a severity: write warning, critical, or warning|critical", yamlconf.Quote(m.Severity.String()))
+}
 
 func checkLabels(complain Complain, labels Labels) {
 	if err := labels.Check(); err != nil {
@@ -118,7 +134,7 @@ func checkLabels(complain Complain, labels Labels) {
 	}
 }
 
-// Selects reports whether all but the topic holds for a component on a source, which is empty if it has none.
+// Selects reports whether all but the topic and the severity holds for a component on a source, which is empty if it has none.
 func (m *Match) Selects(c *Component, source string) bool {
 	named := m.Name.Selects(c.Name) || c.ListedAs != "" && m.Name.Matches(c.ListedAs)
 	return named && m.ID.Selects(c.ID) && m.Source.Selects(source) && m.Type.Selects(c.Type) && c.Labels.Has(m.Labels)
@@ -130,7 +146,10 @@ func (m *Match) SelectsAllOf(s *Source) bool {
 }
 
 // IsEmpty reports whether it sets nothing.
-func (m *Match) IsEmpty() bool {
+func (m *Match) IsEmpty() bool { return m.SelectsEveryComponent() && !m.Severity.IsSet() }
+
+// SelectsEveryComponent reports whether it sets nothing, or only a severity.
+func (m *Match) SelectsEveryComponent() bool {
 	return !m.narrowsWithinSource() && !m.Source.IsSet() && !m.Type.IsSet()
 }
 
@@ -144,7 +163,9 @@ type keyedPattern struct {
 }
 
 func (m *Match) patterns() []keyedPattern {
-	return []keyedPattern{{"id", &m.ID}, {"name", &m.Name}, {"source", &m.Source}, {"type", &m.Type}, {"topic", &m.Topic}}
+	return []keyedPattern{
+		{"id", &m.ID}, {"name", &m.Name}, {"source", &m.Source}, {"type", &m.Type}, {"topic", &m.Topic}, {"severity", &m.Severity},
+	}
 }
 
 // Add reads KEY=PATTERN into the match, as from a flag.
@@ -159,7 +180,7 @@ func (m *Match) Add(pair string) error {
 			return p.pattern.UnmarshalText([]byte(text))
 		}
 	}
-	return fmt.Errorf("%s is not KEY=PATTERN, with a key of id, name, source, type or topic", yamlconf.Quote(pair))
+	return fmt.Errorf("%s is not KEY=PATTERN, with a key of id, name, source, type, topic or severity", yamlconf.Quote(pair))
 }
 
 // String gives "name=payments-.* labels:env=prod".

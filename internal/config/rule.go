@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"sourcebacklog/internal/backlog"
 )
@@ -24,12 +23,16 @@ type Rule struct {
 // Validate refuses a rule that does nothing, and a topic's rule that sets what only a component can have.
 func (r *Rule) Validate(complain Complain) {
 	rest := r.Options
-	rest.Alarm, rest.Runbook = nil, ""
+	rest.Alarm, rest.Warn, rest.Runbook = nil, nil, ""
 	setsMore := !reflect.ValueOf(rest).IsZero() || r.Settings != nil && !reflect.ValueOf(r.Settings).Elem().IsZero()
+	setsThresholds := r.Alarm != nil || r.Warn != nil
 	switch {
-	case r.Match.Topic.IsSet() && (setsMore || r.Alarm == nil):
-		complain("", "a rule that matches a `topic` sets an `alarm` on that topic's subtotal, and may add a `runbook`: put anything else in a rule that matches by id or name")
-	case !setsMore && r.Alarm == nil && r.Runbook == "":
+	case r.Match.Severity.IsSet():
+		complain("match", "a rule cannot match a `severity`: it sets one, with `warn` or `alarm`")
+	case r.Match.Topic.IsSet() && (setsMore || !setsThresholds):
+		complain("", "a rule that matches a `topic` sets an `alarm` or a `warn` on that topic's subtotal, and may add a `runbook`: "+
+			"put anything else in a rule that matches by id or name")
+	case !setsMore && !setsThresholds && r.Runbook == "":
 		complain("", "sets nothing: give it a key such as labels or alarm")
 	}
 }
@@ -115,6 +118,7 @@ func (c *Config) applyRules(comp *Component, source string, target TargetSpec) {
 		c.Rules[i].applySettings(target, comp.rulesOverride)
 	}
 	comp.Alarm = comp.Alarm.allowingFor(comp.RunsEvery)
+	comp.Warn = comp.Warn.allowingFor(comp.RunsEvery)
 }
 
 // topicAlarms returns the alarm on each topic of a component, or nil if no rule gives any.
@@ -136,7 +140,29 @@ func (c *Config) topicAlarms(comp *Component) func(topic string) backlog.TopicAl
 				o = o.with(rule.Options)
 			}
 		}
-		return backlog.TopicAlarm{Thresholds: o.Alarm.allowingFor(runsEvery).limits(), Runbook: o.Runbook}
+		return backlog.TopicAlarm{
+			Alarm: o.Alarm.allowingFor(runsEvery).limits(), Warn: o.Warn.allowingFor(runsEvery).limits(), Runbook: o.Runbook,
+		}
+	}
+}
+
+// watchedTopics returns a test of whether a rule or a receiver picks out one of a component's topics, or nil if none does.
+func (c *Config) watchedTopics(comp *Component) func(topic string) bool {
+	var patterns []Pattern
+	for _, i := range comp.MatchedRules {
+		patterns = append(patterns, c.Rules[i].Match.Topic)
+	}
+	for _, r := range c.Notify {
+		if slices.Contains(comp.Receivers, r.Name) {
+			patterns = append(patterns, r.Match.Topic)
+		}
+	}
+	patterns = slices.DeleteFunc(patterns, func(p Pattern) bool { return !p.IsSet() })
+	if len(patterns) == 0 {
+		return nil
+	}
+	return func(topic string) bool {
+		return slices.ContainsFunc(patterns, func(p Pattern) bool { return p.Matches(topic) })
 	}
 }
 
@@ -144,64 +170,10 @@ func (c *Config) topicAlarms(comp *Component) func(topic string) backlog.TopicAl
 func (o Options) with(other Options) Options {
 	o.StallAfter, o.ForgetAfter = cmp.Or(other.StallAfter, o.StallAfter), cmp.Or(other.ForgetAfter, o.ForgetAfter)
 	o.RunsEvery, o.AlertDormant = cmp.Or(other.RunsEvery, o.RunsEvery), cmp.Or(other.AlertDormant, o.AlertDormant)
-	o.Labels, o.Runbook, o.Alarm = o.Labels.with(other.Labels), cmp.Or(other.Runbook, o.Runbook), o.Alarm.with(other.Alarm)
+	o.Labels, o.Runbook = o.Labels.with(other.Labels), cmp.Or(other.Runbook, o.Runbook)
+	o.Alarm, o.Warn = o.Alarm.with(other.Alarm), o.Warn.with(other.Warn)
 	if other.Metrics != nil {
 		o.Metrics = other.Metrics
 	}
 	return o
-}
-
-// with returns a overlaid with other. Either may be nil.
-func (a *Alarm) with(other *Alarm) *Alarm {
-	if a == nil || other == nil {
-		return cmp.Or(other, a)
-	}
-	merged := *a
-	merged.Age, merged.Records = cmp.Or(other.Age, a.Age), cmp.Or(other.Records, a.Records)
-	merged.Bytes, merged.Retention = cmp.Or(other.Bytes, a.Bytes), cmp.Or(other.Retention, a.Retention)
-	if other.For > 0 || other.statesFor {
-		merged.For = other.For
-	}
-	return &merged
-}
-
-// allowingFor returns the alarm, which may be nil, with its age counted from when the next run is due.
-func (a *Alarm) allowingFor(runsEvery time.Duration) *Alarm {
-	if a == nil || a.Age == nil || runsEvery == 0 {
-		return a
-	}
-	return a.with(&Alarm{Age: new(*a.Age + runsEvery)})
-}
-
-// limits returns the alarm, which may be nil, as the status rules take it.
-func (a *Alarm) limits() (t backlog.Thresholds) {
-	if a == nil {
-		return t
-	}
-	t.For = a.For
-	if a.Age != nil {
-		t.AgeSeconds = backlog.Of(int64(*a.Age / time.Second))
-	}
-	if a.Records != nil {
-		t.Items = backlog.Of(*a.Records)
-	}
-	if a.Bytes != nil {
-		t.Bytes = backlog.Of(int64(*a.Bytes))
-	}
-	if a.Retention != nil {
-		t.RetentionPerMille = backlog.Of(int64(*a.Retention))
-	}
-	return t
-}
-
-// metrics returns the figures on which the alarm, which may be nil, has a threshold.
-func (a *Alarm) metrics() (metrics []Metric) {
-	for metric := range a.Thresholds() {
-		metrics = append(metrics, metric)
-	}
-	if a != nil && a.Retention != nil {
-		metrics = append(metrics, MetricRetention)
-	}
-	slices.Sort(metrics)
-	return metrics
 }

@@ -42,7 +42,7 @@ func TestRulesApplyInOrderKeyByKeyOverDiscoverAndUnderAComponentsOwnOptions(t *t
 			"main.nightly":      "env=prod age 88200 records 9 retention - for 5m0s stall 24h10m0s read_uncommitted  [4 5 6] [all] false",
 		} {
 			p := cfg.Processor(id)
-			limits, target := p.Rules.Thresholds, p.Target.(*kafkaconfig.Target)
+			limits, target := p.Rules.Alarm, p.Target.(*kafkaconfig.Target)
 			text := func(c backlog.Count) string {
 				if !c.Known() {
 					return "-"
@@ -60,7 +60,7 @@ func TestRulesApplyInOrderKeyByKeyOverDiscoverAndUnderAComponentsOwnOptions(t *t
 		t.Error("a processor that reports nothing got an alarm")
 	}
 	alarmOn := loaded.Processor("main.payments-api").Rules.TopicAlarm
-	if refunds := alarmOn("refunds"); refunds.Items != backlog.Of(100) || refunds.For != time.Minute || alarmOn("returns").For != 0 || alarmOn("orders").Items.Known() {
+	if refunds := alarmOn("refunds").Alarm; refunds.Items != backlog.Of(100) || refunds.For != time.Minute || alarmOn("returns").Alarm.For != 0 || alarmOn("orders").Alarm.Items.Known() {
 		t.Errorf("refunds has %+v", refunds)
 	}
 }
@@ -76,7 +76,7 @@ func TestRulesMatchOnTheLabelsThatASourceGives(t *testing.T) {
 func TestAReceiverKeepsItsKeyWhenItIsMovedRenamedOrRematched(t *testing.T) {
 	before := configtest.Parse(t, ruled).Notify
 	after := configtest.Parse(t, `notify: [{type: slack, url: "env:B"}, {type: slack, url: "env:A", name: x}, {type: slack, url: "env:A"}]`).Notify
-	if before[0].Key != after[1].Key || before[1].Key != after[0].Key || after[1].Key == after[2].Key {
+	if before[0].Key != after[1].Key || before[1].Key != after[0].Key || after[1].Key != after[2].Key {
 		t.Errorf("the keys are %s, %s and %s", after[0].Key, after[1].Key, after[2].Key)
 	}
 }

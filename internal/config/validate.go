@@ -45,15 +45,6 @@ func (o *Options) Validate(complain Complain) {
 	}
 }
 
-const noThreshold = "sets no threshold: give it age, records, bytes or retention"
-
-// Validate refuses an alarm that says nothing. One with only `for` may get its thresholds from a rule.
-func (a *Alarm) Validate(complain Complain) {
-	if a.metrics() == nil && !a.statesFor {
-		complain("", noThreshold)
-	}
-}
-
 // Validate checks the address of the page, and the lengths of the lists.
 func (c *Config) Validate(complain Complain) {
 	if c.URL != "" {
@@ -72,13 +63,17 @@ func (c *Config) Validate(complain Complain) {
 	checkDistinct(complain, "notify", names)
 }
 
+const reportsNothing = "could never go off: with neither `source` nor `pushed`, the processor reports no backlog"
+
 // Validate checks how the processor reports.
 func (p *Processor) Validate(complain Complain) {
 	switch {
 	case p.Source != "" && p.Pushed:
 		complain("pushed", "cannot be set with `source`: a processor is polled or pushed, not both")
 	case p.Source == "" && !p.Pushed && p.Alarm != nil:
-		complain("alarm", "could never go off: with neither `source` nor `pushed`, the processor reports no backlog")
+		complain("alarm", reportsNothing)
+	case p.Source == "" && !p.Pushed && p.Warn != nil:
+		complain("warn", reportsNothing)
 	}
 	switch {
 	case len(p.Nodes) > 0 && !p.Pushed:

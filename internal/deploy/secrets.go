@@ -29,7 +29,7 @@ func receiverPolicies(cfg *config.Config) ([]Policy, error) {
 		return nil, err
 	}
 	for _, r := range cfg.Notify {
-		if r.Type == config.SNS {
+		if r.TopicARN != "" {
 			grants = append(grants, config.Allow([]string{r.TopicARN}, "sns:Publish"), config.Grant{ // the topic may be encrypted
 				Actions:   []string{"kms:Decrypt", "kms:GenerateDataKey"},
 				Resources: []string{"arn:${AWS::Partition}:kms:" + r.Region() + ":*:key/*"},

@@ -170,13 +170,13 @@ func (c *checker) checked(ctx context.Context, render wire.Renderer, component *
 		return checked, nil
 	}
 	inputs, err := c.store.Inputs(ctx, component.ID)
-	parts := backlog.Parts(component.Rules, inputs.Measurements, inputs.Err, render.Now)
+	parts := backlog.Parts(component.Rules, inputs.Measurements, inputs.Unreadable, render.Now)
 	if c.Topics && component.Rules.TopicOf != nil {
 		checked.Topics = render.Topics(component.Rules, parts)
 	}
 	if c.Parts {
 		for i := range parts {
-			checked.Parts = append(checked.Parts, render.Part(&parts[i]))
+			checked.Parts = append(checked.Parts, render.Part(parts[i]))
 		}
 	}
 	return checked, err

@@ -9,7 +9,6 @@ import (
 	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/api"
 	"sourcebacklog/internal/config"
-	"sourcebacklog/internal/notify"
 	"sourcebacklog/internal/report"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/task"
@@ -31,8 +30,7 @@ type generation struct {
 
 func (p *Pipeline) newGeneration(cfg *config.Config, secrets source.Secrets) *generation {
 	deps := report.Deps{Config: cfg, Store: p.store, Open: p.sources, Secrets: secrets, Log: p.log}
-	receivers := notify.Env{Secrets: secrets}
-	alerting := aggregate.Deps{Notifier: p.notifier(receivers, cfg), OpenReceiver: receivers.Open, InBackground: true, URL: p.url, StartedAt: p.startedAt}
+	alerting := aggregate.Deps{Receivers: p.receivers(secrets), News: p.news, InBackground: true, URL: p.url, StartedAt: p.startedAt}
 	g := &generation{steps: newSteps(deps, alerting), replaced: make(chan struct{}), freshCtx: p.freshCtx}
 	g.handler = api.New(api.Deps{
 		Config: cfg, Store: p.store, Tasks: task.QueueFunc(g.runFresh), Peeker: g.reporter,

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/notify"
 	"sourcebacklog/internal/source"
@@ -43,9 +44,11 @@ type Pipeline struct {
 	store     *store.Store
 	log       *slog.Logger
 	sources   source.Open
-	notifier  func(notify.Env, *config.Config) notify.Notifier
+	receivers func(source.Secrets) aggregate.Receivers
 	url       string
 	startedAt time.Time
+	// news is signalled when a poll or a push has changed what fires.
+	news chan struct{}
 
 	freshCtx  context.Context
 	stopFresh context.CancelFunc
@@ -60,10 +63,10 @@ type Pipeline struct {
 
 // Open opens the data file. Nothing is polled until Run is called.
 func Open(opts Options) (*Pipeline, error) {
-	return open(opts, all.Open, notify.Env.Webhook)
+	return open(opts, all.Open, func(secrets source.Secrets) aggregate.Receivers { return notify.Env{Secrets: secrets} })
 }
 
-func open(opts Options, sources source.Open, notifier func(notify.Env, *config.Config) notify.Notifier) (*Pipeline, error) {
+func open(opts Options, sources source.Open, receivers func(source.Secrets) aggregate.Receivers) (*Pipeline, error) {
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the data folder: %w", err)
 	}
@@ -72,7 +75,10 @@ func open(opts Options, sources source.Open, notifier func(notify.Env, *config.C
 		return nil, err
 	}
 	now := time.Now()
-	p := &Pipeline{table: table, store: store.New(table, time.Now, opts.Log), log: opts.Log, sources: sources, notifier: notifier, url: opts.URL, startedAt: now, sweptAt: now}
+	p := &Pipeline{
+		table: table, store: store.New(table, time.Now, opts.Log), log: opts.Log, sources: sources, receivers: receivers,
+		url: opts.URL, startedAt: now, sweptAt: now, news: make(chan struct{}, 1),
+	}
 	p.freshCtx, p.stopFresh = context.WithCancel(context.Background())
 	p.current = p.newGeneration(opts.Config, opts.Secrets)
 	return p, nil
@@ -119,21 +125,32 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	return nil
 }
 
-// sweep runs one sweep at a time, whatever is reloaded.
+// sweep runs one sweep or announcement at a time, whatever is reloaded.
 func (p *Pipeline) sweep(ctx context.Context) {
-	var last *generation
-	p.use(func(g *generation) { last = g })
-	// Sweeps fall between polls, so that each sees the last one whole.
-	for due := time.Now().Add(last.sweepEvery() / 2); source.Sleep(ctx, time.Until(due)) == nil; {
-		p.use(func(g *generation) {
-			last, due = g, time.Now().Add(g.sweepEvery())
-			err := g.aggregator.Sweep(ctx)
-			if logFailure(ctx, p.log, "sweep", err); err == nil {
-				p.mu.Lock()
-				defer p.mu.Unlock()
-				p.sweptAt = time.Now()
-			}
-		})
+	var due *time.Timer
+	p.use(func(g *generation) { due = time.NewTimer(g.sweepEvery() / 2) }) // between polls, so that each sees the last one whole
+	defer due.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.news:
+			p.use(func(g *generation) { logFailure(ctx, p.log, "announcement", g.aggregator.Announce(ctx)) })
+		case <-due.C:
+			p.use(func(g *generation) {
+				due.Reset(g.sweepEvery())
+				p.noteSweep(ctx, g.aggregator.Sweep(ctx))
+			})
+		}
+	}
+}
+
+func (p *Pipeline) noteSweep(ctx context.Context, err error) {
+	logFailure(ctx, p.log, "sweep", err)
+	if err == nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.sweptAt = time.Now()
 	}
 }
 

@@ -10,17 +10,18 @@ import (
 	"testing"
 	"time"
 
+	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/api"
 	"sourcebacklog/internal/config"
-	"sourcebacklog/internal/notify"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/test/support/harness"
 )
 
 // simulate runs a pipeline on the harness's sources for a time, and calls during while it does.
 func simulate(r *harness.Harness, dir string, lasting time.Duration, during func(*Pipeline)) {
+	r.Config.Webhook = &config.Webhook{URL: "env:HOOK"}
 	p, err := open(Options{Config: r.Config, Dir: dir, Log: slog.New(slog.DiscardHandler)}, r.Cluster.Open,
-		func(notify.Env, *config.Config) notify.Notifier { return r.Recorder })
+		func(source.Secrets) aggregate.Receivers { return r.Recorder })
 	r.Must(err)
 	ctx, stop := context.WithTimeout(r.T.Context(), lasting)
 	defer stop()

@@ -18,7 +18,7 @@ const (
 	clockMargin = 30 * time.Second
 )
 
-// alertmanager posts to the v2 API. It gets one alert for each subject, and does its own grouping.
+// alertmanager posts to the v2 API. It gets one alert for each subject and severity, and does its own grouping.
 type alertmanager struct{ endpoint }
 
 type postableAlert struct {
@@ -54,6 +54,9 @@ func newPostableAlert(m alert.Message) postableAlert {
 	maps.Copy(p.Labels, id.Labels)
 	maps.Copy(p.Labels, map[string]string{"alertname": "Backlog" + strings.ToUpper(id.Kind[:1]) + id.Kind[1:], "deployment": id.Deployment, "source": id.Source})
 	p.Labels[id.Kind] = id.Name
+	if m.Lane != "" {
+		p.Labels[alert.SeverityLabel] = string(m.Lane)
+	}
 	for _, pairs := range []map[string]string{p.Labels, p.Annotations} {
 		maps.DeleteFunc(pairs, func(_, value string) bool { return value == "" })
 	}
@@ -61,7 +64,7 @@ func newPostableAlert(m alert.Message) postableAlert {
 	case m.Test:
 		p.EndsAt = id.Since.Add(sampleFor)
 	case m.State != alert.InTrouble:
-		p.EndsAt = id.Since.Add(max(0, id.EndedAt.Sub(id.Since)-clockMargin))
+		p.EndsAt = id.Since.Add(max(0, m.EndedAt.Sub(id.Since)-clockMargin))
 	}
 	return p
 }

@@ -2,6 +2,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +12,11 @@ import (
 
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/notify/kinds"
 )
 
 const (
-	// maxFailures ends a batch. One message that is always refused must not hold up
-	// the rest, and a receiver that is down must not be asked for each.
+	// maxFailures ends a batch, so that a receiver that is down is not asked for each message. A refusal does not count.
 	maxFailures = 3
 	// maxAtOnce is how many messages go in one request to a receiver that takes many.
 	maxAtOnce = 500
@@ -49,24 +50,35 @@ type Env struct {
 func (env Env) Open(r *config.Receiver) Notifier {
 	to := endpoint{secrets: env.Secrets, transport: env.Transport, url: r.URL, headers: r.Headers}
 	switch r.Type {
-	case config.Slack:
+	case kinds.Slack:
 		return slack{to}
-	case config.PagerDuty:
+	case kinds.PagerDuty:
 		return pagerDuty{to, r.RoutingKey}
-	case config.Alertmanager:
+	case kinds.Alertmanager:
 		return alertmanager{to}
-	case config.SNS:
+	case kinds.SNS:
 		return Topic{Client: &regionalSNS{region: r.Region()}, ARN: r.TopicARN, Stack: env.Stack}
 	}
 	return webhook{to}
 }
 
-// Webhook returns the notifier for the config's `webhook`, or nil if it has none.
-func (env Env) Webhook(cfg *config.Config) Notifier {
-	if cfg.Webhook == nil {
-		return nil
+// Address identifies where a receiver's messages go, whatever its references are called. It is secret.
+func (env Env) Address(ctx context.Context, r *config.Receiver) (string, error) {
+	to, resolved := endpoint{secrets: env.Secrets}, r.Destination()
+	var failure error
+	resolve := func(ref config.Secret) config.Secret {
+		if ref == "" {
+			return ""
+		}
+		value, err := to.resolve(ctx, ref)
+		failure = errors.Join(failure, err)
+		return config.Secret(value)
 	}
-	return env.Open(&config.Receiver{Type: config.PlainWebhook, URL: cfg.Webhook.URL})
+	resolved.URL, resolved.RoutingKey, resolved.Headers = resolve(r.URL), resolve(r.RoutingKey), map[string]config.Secret{}
+	for name, ref := range r.Headers {
+		resolved.Headers[name] = resolve(ref)
+	}
+	return resolved.Key(), failure
 }
 
 // rateLimited is a receiver's request for a pause.
@@ -95,14 +107,17 @@ func Send(ctx context.Context, to Notifier, messages []alert.Message, now func()
 			o.Delivered = append(o.Delivered, some...)
 			continue
 		}
-		if o.Failures++; o.Err == nil {
-			o.Err = err
+		o.Failed, o.Err = append(o.Failed, some...), cmp.Or(o.Err, err)
+		o.Failures++
+		if errors.Is(err, ErrRefused) { // it may never be taken, so nothing waits for it
+			o.Refusals++
+			continue
 		}
 		limited, isLimited := errors.AsType[rateLimited](err)
 		if isLimited {
 			o.NotBefore = now().Add(limited.wait)
 		}
-		if isLimited || size > 1 || o.Failures == maxFailures || ctx.Err() != nil {
+		if isLimited || size > 1 || o.Failures-o.Refusals == maxFailures || ctx.Err() != nil {
 			break
 		}
 		undelivered = append(undelivered, some...)

@@ -30,7 +30,7 @@ func (p pagerDuty) Notify(ctx context.Context, m alert.Message) error {
 	if err != nil {
 		return err
 	}
-	event := map[string]any{"routing_key": key, "dedup_key": m.Incident, "event_action": "resolve"}
+	event := map[string]any{"routing_key": key, "dedup_key": m.Key, "event_action": "resolve"}
 	if m.State == alert.InTrouble {
 		event["event_action"], event["payload"], event["client"] = "trigger", pagerDutyPayload(m), "backlog"
 		var links []map[string]string
@@ -48,13 +48,13 @@ func (p pagerDuty) Notify(ctx context.Context, m alert.Message) error {
 }
 
 func pagerDutyPayload(m alert.Message) map[string]any {
-	summary, severity := m.Subject, m.First.Labels["severity"]
+	summary, severity := m.Subject, m.First.Labels[alert.SeverityLabel]
 	if m.Cause != "" {
 		summary += ": " + m.Cause
 	}
-	// A group may hold components of any severity.
+	// A component's own label comes first, but a group may hold components with any.
 	if !slices.Contains([]string{"error", "warning", "info"}, severity) || m.ComponentCount > 1 {
-		severity = "critical"
+		severity = string(m.Severity)
 	}
 	details := map[string]any{"text": alert.Cut(m.Text, maxText)}
 	payload := map[string]any{
@@ -62,7 +62,7 @@ func pagerDutyPayload(m alert.Message) map[string]any {
 		"group": m.First.Deployment, "class": m.First.Kind, "custom_details": details,
 	}
 	if m.First.Kind == alert.OnComponent && m.ComponentCount == 1 {
-		payload["component"], details["component"] = m.First.Name, m.Components[0]
+		payload["component"], details["component"] = m.Components[0].ID, m.Components[0]
 	}
 	return payload
 }

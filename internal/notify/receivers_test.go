@@ -16,6 +16,7 @@ import (
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/notify"
+	"sourcebacklog/internal/notify/kinds"
 	"sourcebacklog/test/support/fake/receivers"
 	"sourcebacklog/test/support/harness"
 )
@@ -53,7 +54,7 @@ sources: {main: {type: kafka, brokers: ["127.0.0.1:1"], discover: {}}}
 rules: [{runbook: "https://wiki.example.com/a?b=1&c=2"}, {match: {name: batch}, labels: {severity: warning}}]
 notify: [`+receiver+`]`, func(t *testing.T, r *harness.Harness) {
 		deps := r.Aggregator.Deps
-		deps.OpenReceiver = envOf(service).Open
+		deps.Receivers = envOf(service)
 		r.Aggregator = aggregate.New(deps)
 		test(t, r)
 	})
@@ -194,7 +195,7 @@ func TestAWebhookGetsTheJSONAndItsHeaders(t *testing.T) {
 		err := json.NewDecoder(r.Body).Decode(&m)
 		got = append(got, fmt.Sprintln(m.State, m.Test, r.Header.Get("Authorization"), r.URL.Path, err))
 	})
-	sendSample(t, envOf(hook), &config.Receiver{Type: config.PlainWebhook, URL: "env:URL", Headers: map[string]config.Secret{"Authorization": "env:AUTH"}})
+	sendSample(t, envOf(hook), &config.Receiver{Type: kinds.Webhook, URL: "env:URL", Headers: map[string]config.Secret{"Authorization": "env:AUTH"}})
 	if want := []string{"TROUBLE true Bearer t0ken /s3cret-path <nil>\n", "RECOVERED true Bearer t0ken /s3cret-path <nil>\n"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -212,13 +213,13 @@ func TestAFailureNamesItsCauseAndNoCredentialAndAnEndNeverOvertakesItsAlert(t *t
 	}))
 	dead := envOf(nil)
 	dead.Transport = unreachable{}
-	hook := &config.Receiver{Type: config.PlainWebhook, URL: "env:URL", Headers: map[string]config.Secret{"Authorization": "env:AUTH"}}
+	hook := &config.Receiver{Type: kinds.Webhook, URL: "env:URL", Headers: map[string]config.Secret{"Authorization": "env:AUTH"}}
 	for want, o := range map[string]alert.Outcome{
 		"it answered 404 Not Found":     sendSample(t, echo, hook),
 		"posting: connection refused":   sendSample(t, dead, hook),
 		"it answered 302 Found":         sendSample(t, envOf(http.RedirectHandler("/login", http.StatusFound)), hook),
-		"env:WRONG does not hold a URL": sendSample(t, echo, &config.Receiver{Type: config.Slack, URL: "env:WRONG"}),
-		"the routing key is not valid":  sendSample(t, envOf(&receivers.PagerDuty{}), &config.Receiver{Type: config.PagerDuty, URL: "env:URL", RoutingKey: "env:WRONG"}),
+		"env:WRONG does not hold a URL": sendSample(t, echo, &config.Receiver{Type: kinds.Slack, URL: "env:WRONG"}),
+		"the routing key is not valid":  sendSample(t, envOf(&receivers.PagerDuty{}), &config.Receiver{Type: kinds.PagerDuty, URL: "env:URL", RoutingKey: "env:WRONG"}),
 	} {
 		text := fmt.Sprint(o.Err)
 		if !strings.Contains(text, want) || strings.Contains(text, "s3cret") || strings.Contains(text, "wr0ng") || o.Failures != 1 || o.Delivered != nil {
@@ -227,7 +228,7 @@ func TestAFailureNamesItsCauseAndNoCredentialAndAnEndNeverOvertakesItsAlert(t *t
 	}
 }
 
-func TestAlertmanagerIsGivenOpenAlertsAgainEachMinuteUnderTheSameLabels(t *testing.T) {
+func TestAlertmanagerIsGivenAlertsAndTheirEndsAgainEachMinuteUnderTheSameLabels(t *testing.T) {
 	var got []string
 	service := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var alerts []struct {
@@ -245,9 +246,10 @@ func TestAlertmanagerIsGivenOpenAlertsAgainEachMinuteUnderTheSameLabels(t *testi
 		r.Cluster.Groups["batch"][0].Detached = true
 		r.Poll(1)
 		drain(r, "batch")
-		r.Poll(3)
+		r.Poll(9)
 		const same = "/s3cret-path/api/v2/alerts alertname=BacklogComponent,component=main.batch,deployment=backlog.example.com,severity=warning,source=main "
-		if want := []string{same + "true", same + "true", same + "true", same + "false"}; !slices.Equal(got, want) {
+		// Replicas may share the address, so the end too is sent each minute, for five.
+		if want := append(slices.Repeat([]string{same + "true"}, 3), slices.Repeat([]string{same + "false"}, 5)...); !slices.Equal(got, want) {
 			t.Errorf("got %q", got)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sourcebacklog/internal/alert"
+	"sourcebacklog/internal/backlog"
 )
 
 // maxSlackText is Slack's limit on one text object, in characters.
@@ -26,9 +27,14 @@ type slackBlock struct {
 }
 
 func (s slack) Notify(ctx context.Context, m alert.Message) error {
-	icon := ":large_green_circle:"
-	if m.State == alert.InTrouble {
-		icon = ":red_circle:"
+	icon := ":red_circle:"
+	switch {
+	case m.State == alert.Recovered:
+		icon = ":large_green_circle:"
+	case m.State == alert.Retired:
+		icon = ":white_circle:"
+	case m.Severity == backlog.Warning:
+		icon = ":large_yellow_circle:"
 	}
 	var blocks []slackBlock
 	add := func(kind, text string) {

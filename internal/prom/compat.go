@@ -43,7 +43,7 @@ type partitionOffsets struct{ commit, lag int64 }
 const noCommit = -1
 
 // Add takes a processor's parts, and its group's members if they are known.
-func (groups Groups) Add(c Component, members *backlog.Group, parts []backlog.Collected) {
+func (groups Groups) Add(c Component, members *backlog.Group, parts []*backlog.Member) {
 	var protocolType string
 	if members != nil {
 		protocolType = members.ProtocolType

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 )
@@ -16,10 +17,12 @@ type Component struct {
 	// Source and Group are empty where it has none.
 	Source, Group string
 	Summary       *backlog.Summary
+	// Silences are those on it.
+	Silences alert.Silences
 }
 
 // AddComponent adds the series that every scrape has.
-func (p *Page) AddComponent(c Component, now time.Time) {
+func (p *Page) AddComponent(c Component) {
 	s, id := c.Summary, label("component", c.ID)
 	measured := s.Failure == nil
 	timestamp := func(t time.Time) value { return maybe(t.UnixMilli(), !t.IsZero()).inThousands() }
@@ -48,15 +51,28 @@ func (p *Page) AddComponent(c Component, now time.Time) {
 		{"backlog_members", "Consumers in the group.", count(s.MemberCount)},
 		{"backlog_exact", "1 if the backlog is EXACT, and 0 if it is AT_LEAST.", flag(s.Backlog.Precision == backlog.Exact).onlyIf(measured)},
 		{"backlog_missing_parts", "Parts and nodes that gave no figure.", number(s.MissingCount).onlyIf(measured)},
-		{"backlog_breaching", "1 while an alarm threshold is passed.", flag(s.Breaches != nil).onlyIf(measured)},
-		{"backlog_muted", "1 while the component is muted or silenced; otherwise absent.", number(1).onlyIf(s.MutedUntil.After(now))},
-		{"backlog_dormant", "1 while the component is dormant, and so alerts nobody; otherwise absent.", number(1).onlyIf(s.Ignored(c.Rules))},
+		{"backlog_breaching", "1 while an alarm threshold is passed.", flag(len(s.Breaches()) > 0).onlyIf(measured)},
+		{"backlog_muted", "1 while the component is muted or silenced; otherwise absent.", number(1).onlyIf(!c.Silences.Until().IsZero())},
+		{"backlog_dormant", "1 while the component is dormant, and so alerts nobody; otherwise absent.", number(1).onlyIf(s.IsDormant(c.Rules))},
 		{"backlog_last_caught_up_timestamp_seconds", "When it was last caught up.", timestamp(s.Backlog.LastCaughtUp)},
 		{"backlog_measured_timestamp_seconds", "When it was last measured, or that was tried.", timestamp(s.MeasuredAt)},
 		{"backlog_lost_to_retention_total", "Records that retention deleted before they were read.", count(s.LostTotal)},
 		{"backlog_fetch_errors_total", "Failed requests: to its source if polled, and the consumer's own if pushed.", count(s.FetchErrorTotal)},
 	} {
 		p.add(metric{series.name, series.help}, id, series.value)
+	}
+	p.addFindings(c)
+}
+
+// addFindings adds those that a receiver of everything would hold open.
+func (p *Page) addFindings(c Component) {
+	var added []labels
+	for _, f := range c.Summary.Findings {
+		l := label("component", c.ID).with("kind", string(f.Kind)).with("severity", string(f.Severity)).withAny("topic", f.Topic)
+		if f.Firing() && !c.Silences.Hide(c.Component, c.Summary, &f) && !slices.Contains(added, l) {
+			added = append(added, l)
+			p.add(metric{"backlog_finding", "1 for each finding that has lasted, and is not muted, silenced or dormant."}, l, number(1))
+		}
 	}
 }
 

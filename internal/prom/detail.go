@@ -8,7 +8,7 @@ import (
 )
 
 // AddTopics adds a processor's subtotals, if its source has topics.
-func (p *Page) AddTopics(c Component, parts []backlog.Collected) {
+func (p *Page) AddTopics(c Component, parts []*backlog.Member) {
 	if c.Rules.TopicOf == nil {
 		return
 	}
@@ -20,9 +20,9 @@ func (p *Page) AddTopics(c Component, parts []backlog.Collected) {
 }
 
 // AddParts adds each of a processor's partitions, shards or prefixes.
-func (p *Page) AddParts(c Component, parts []backlog.Collected) {
+func (p *Page) AddParts(c Component, parts []*backlog.Member) {
 	for i := range parts {
-		part := &parts[i]
+		part := parts[i]
 		if part.Part == nil || part.Part.Abandoned {
 			continue
 		}
@@ -30,7 +30,7 @@ func (p *Page) AddParts(c Component, parts []backlog.Collected) {
 		if c.Rules.TopicOf != nil {
 			l, name = l.with("topic", c.Rules.TopicOf(part.ID)), cmp.Or(partitionNumber(part.ID), part.ID)
 		}
-		p.addFigures("partition", l.with("partition", name).withAny("node", part.Node), &part.Member)
+		p.addFigures("partition", l.with("partition", name).withAny("node", part.Node), part)
 	}
 }
 

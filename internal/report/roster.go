@@ -180,7 +180,7 @@ func (r *Reporter) provenGone(ctx context.Context, entries []store.RosterEntry, 
 			continue
 		}
 		g := goneConsumer{name: string(entry.Name), id: p.ID, vanishedAt: entry.VanishedAt}
-		if failed && m.LeftWaiting() {
+		if failed && m.LeftWaiting(p.Rules) {
 			goneFor := min(r.now().Sub(entry.VanishedAt), r.now().Sub(m.Failure.Since))
 			g.lingers = goneFor < p.ForgetAfter
 		}

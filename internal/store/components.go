@@ -55,27 +55,13 @@ func SummaryAsOf(doc *Versioned[backlog.Summary], c *config.Component, now time.
 	return s
 }
 
-// Inputs are all that is stored for a component's summary to be made from.
-type Inputs struct {
-	Measurements []*backlog.Measurement
-	MutedUntil   time.Time
-	// Err says that a measurement is unreadable, so that the rest are not the whole.
-	Err error
-}
-
-// Inputs reads one component's.
-func (s *Store) Inputs(ctx context.Context, id string) (Inputs, error) {
+// Inputs reads all that is stored for one component's summary to be made from.
+func (s *Store) Inputs(ctx context.Context, id string) (backlog.Inputs, error) {
 	packed, err := s.PackedInputs(ctx, id)
 	if err != nil {
-		return Inputs{}, err
+		return backlog.Inputs{}, err
 	}
 	return packed.Open(ctx)
-}
-
-// Mute silences a component until a time, to the second. A time that has passed ends the silence.
-func (s *Store) Mute(ctx context.Context, id string, until time.Time) error {
-	item := Item{Key: muteKey(id), Version: newVersion(), Expires: until, Data: []byte{Format}}
-	return wrap("muting "+id, s.table.Put(ctx, []Item{item}))
 }
 
 // Bucket is a share of the components, read together because that costs far less than reading each.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -41,7 +40,7 @@ var (
 
 // encode makes a body: a line of JSON, then the value's rows packed as columns, all compressed.
 func encode(value any) ([]byte, error) {
-	line, err := json.Marshal(value)
+	line, err := marshal(value)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +59,7 @@ func decode[T any](key Key, h header, body []byte) (*T, error) {
 		return nil, err
 	}
 	line, packed, _ := bytes.Cut(plain, []byte{'\n'})
-	if err := json.Unmarshal(line, value); err != nil {
+	if err := unmarshal(line, h.version, value); err != nil {
 		return nil, err
 	}
 	c := &columns{buf: packed, reading: true, framed: h.format > 1}

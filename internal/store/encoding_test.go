@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/store/dynamo"
@@ -37,10 +38,16 @@ func TestEveryFieldIsStored(t *testing.T) {
 		}, storetest.Measurement(seed, 5))
 		summary := &backlog.Summary{}
 		storetest.Fill(rand.New(rand.NewPCG(seed, 0)), summary)
-		summary.SilencedUntil = time.Time{} // a reader sets it
+		summary.FirstSeen = summary.FirstSeen.Truncate(time.Second) // as it is set
 		roundTrip(t, func(s *store.Store) ([]*store.Versioned[backlog.Summary], error) {
 			return s.Summaries(t.Context(), "p")
 		}, summary)
+		log := &alert.NotificationLog{Receivers: map[string]alert.ReceiverState{}}
+		storetest.Fill(rand.New(rand.NewPCG(seed, 0)), log)
+		roundTrip(t, func(s *store.Store) ([]*store.Versioned[alert.NotificationLog], error) {
+			doc, err := s.NotificationLog(t.Context())
+			return []*store.Versioned[alert.NotificationLog]{doc}, err
+		}, log)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 )
 
@@ -26,7 +27,9 @@ type header struct{ format, version byte }
 // versionOf returns the present version of a kind of item.
 func versionOf(value any) byte {
 	switch value.(type) {
-	case *backlog.Measurement, *backlog.Summary, *backlog.Point:
+	case *backlog.Summary:
+		return 3
+	case *backlog.Measurement, *backlog.Point, *alert.NotificationLog:
 		return 2
 	}
 	return 1
@@ -42,6 +45,34 @@ func readHeader(data []byte) (_ header, rest []byte, _ error) {
 		return header{1, 1}, data[1:], nil
 	}
 	return header{data[0], data[1]}, data[2:], nil
+}
+
+// marshal gives the JSON of a value's stored shape.
+func marshal(value any) ([]byte, error) {
+	switch v := value.(type) {
+	case *backlog.Summary:
+		return json.Marshal(newStoredSummary(v))
+	case *alert.NotificationLog:
+		return json.Marshal(newStoredLog(v))
+	}
+	return json.Marshal(value)
+}
+
+// unmarshal reads what marshal gave at that version.
+func unmarshal(line []byte, version byte, value any) (err error) {
+	switch v := value.(type) {
+	case *backlog.Summary:
+		var stored storedSummary
+		err = json.Unmarshal(line, &stored)
+		*v = stored.load(version)
+	case *alert.NotificationLog:
+		var stored storedLog
+		err = json.Unmarshal(line, &stored)
+		*v = stored.load(version)
+	default:
+		err = json.Unmarshal(line, value)
+	}
+	return err
 }
 
 // upgrade brings a value that was read from an earlier version up to date. fields is its JSON.
@@ -65,7 +96,7 @@ func upgrade(value any, version byte, fields []byte) error {
 			v.LastKnown.ItemCount = itemsOf(v.LastKnown.Estimate)
 		}
 		v.ItemCount = v.ItemCount.Or(v.Estimate.Items())
-		v.Dormant = true // it was not recorded, and the next measurement shows whether it is so
+		v.SeenAlive = false // it was not recorded, and the next measurement shows whether it is so
 	case *backlog.Point: // it was its step's first poll, and stood for the rest
 		v.ItemCount, v.Until = itemsOf(v.Estimate), v.At.Truncate(backlog.HistoryStep).Add(backlog.HistoryStep-time.Second)
 	}

@@ -23,8 +23,6 @@ const (
 	highest = "\x7f"
 )
 
-const muteSuffix = "#mute"
-
 func bucketOf(id string) int {
 	h := fnv.New32a()
 	_, _ = h.Write([]byte(id))
@@ -56,7 +54,6 @@ func reporterOf(key Key) backlog.Reporter {
 	return backlog.Reporter{Node: node, Queue: queue}
 }
 
-func muteKey(id string) Key    { return Key{inputsPK(bucketOf(id)), id + muteSuffix} }
 func summaryKey(id string) Key { return Key{summariesPK(bucketOf(id)), id} }
 
 // ComponentOf returns the component whose summary depends on the item with that key, if any does.

@@ -70,6 +70,7 @@ func (c *columns) parts(parts *[]backlog.Part, at time.Time) {
 		func(p, _ *part) { c.flag(&p.Approximate) },
 		func(p, _ *part) { c.flag(&p.Disabled) },
 		func(p, _ *part) { c.count(&p.InFlight, none) },
+		func(p, _ *part) { c.flag(&p.Moved) },
 	)
 }
 

@@ -34,18 +34,17 @@ func (b Bucket) PackedInputs(ctx context.Context) (map[string]Packed, error) {
 }
 
 // Open decodes the inputs. It reads the pages of any that has them.
-func (p Packed) Open(ctx context.Context) (inputs Inputs, _ error) {
+func (p Packed) Open(ctx context.Context) (inputs backlog.Inputs, _ error) {
 	for _, item := range p.items {
 		id, _ := ComponentOf(item.PK, item.SK)
-		if item.Key == muteKey(id) {
-			inputs.MutedUntil = item.Expires
+		if _, isMute := formerMute(item.Key); isMute {
 			continue
 		}
 		doc, err := open[backlog.Measurement](ctx, p.store, item)
 		if err != nil {
-			return Inputs{}, wrap("reading the measurements of "+id, err)
+			return backlog.Inputs{}, wrap("reading the measurements of "+id, err)
 		}
-		inputs.Err = errors.Join(inputs.Err, doc.Err)
+		inputs.Unreadable = errors.Join(inputs.Unreadable, doc.Err)
 		if doc.Value != nil {
 			inputs.Measurements = append(inputs.Measurements, doc.Value)
 		}

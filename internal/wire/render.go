@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 )
@@ -15,6 +16,8 @@ import (
 type Renderer struct {
 	Now  time.Time
 	Zone *time.Location
+	// Silences are those in force.
+	Silences alert.Silencer
 }
 
 func instant(t time.Time) string {
@@ -66,15 +69,11 @@ func (r Renderer) Summary(c *config.Component, source string, s *backlog.Summary
 	out.LastRewind, out.LastRetentionLoss = instant(s.LastRewind), instant(s.LastRetentionLoss)
 	out.LostToRetentionTotal = s.LostTotal
 	out.FetchErrorTotal, out.FetchErrorRate = s.FetchErrorTotal, s.FetchErrorRate
-	out.Abandoned, out.Notes, out.Breaches, out.QueueTotals = s.Abandoned, s.Notes, s.Breaches, NewQueueTotals(s.Queues)
+	out.Abandoned, out.Notes, out.Breaches, out.QueueTotals = s.Abandoned, s.Notes, s.Breaches(), NewQueueTotals(s.Queues)
 	out.Missing, out.MissingCount = newMissing(s.Missing), s.MissingCount
-	if s.MutedUntil.After(r.Now) {
-		out.MutedUntil = instant(s.MutedUntil)
-	}
-	if s.SilencedUntil.After(r.Now) {
-		out.SilencedUntil = instant(s.SilencedUntil)
-	}
-	out.Dormant = s.Ignored(c.Rules)
+	silences := r.Silences.On(c)
+	out.MutedUntil, out.SilencedUntil = instant(silences.Until()), instant(silences.WithoutMutes().Until())
+	out.Findings, out.Dormant = r.Findings(c, s), s.IsDormant(c.Rules)
 	if s.Failure != nil {
 		out.Error = s.Failure.Reason
 		if last := s.LastKnown; last != nil {
@@ -90,7 +89,7 @@ func (r Renderer) Summary(c *config.Component, source string, s *backlog.Summary
 }
 
 // Part renders one of a processor's members.
-func (r Renderer) Part(c *backlog.Collected) Part {
+func (r Renderer) Part(c *backlog.Member) Part {
 	out := Part{ID: c.ID, Node: c.Node, Status: c.Status, Error: c.Reason}
 	p := c.Part
 	if p == nil || c.Reason != "" {
@@ -106,7 +105,7 @@ func (r Renderer) Part(c *backlog.Collected) Part {
 }
 
 // Topics renders a processor's subtotals, from its parts.
-func (r Renderer) Topics(rules *backlog.Rules, parts []backlog.Collected) []Topic {
+func (r Renderer) Topics(rules *backlog.Rules, parts []*backlog.Member) []Topic {
 	out := []Topic{}
 	for _, t := range backlog.Topics(rules, parts) {
 		topic := Topic{Topic: t.ID, Status: t.Status, Error: t.Reason, Abandoned: t.Abandoned, WorstPart: t.WorstPart, PartCount: t.Parts, MissingCount: t.MissingCount}

@@ -59,12 +59,13 @@ type Summary struct {
 	MissingCount int       `json:"missingCount,omitempty"`
 	Abandoned    []string  `json:"abandoned,omitempty"`
 	Notes        []string  `json:"notes,omitempty"`
-	// Breaches words each alarm threshold that is passed.
-	Breaches []string `json:"breaches,omitempty"`
+	// Findings say what is wrong, worst first. Breaches words those that are thresholds under `alarm`.
+	Findings []Finding `json:"findings,omitempty"`
+	Breaches []string  `json:"breaches,omitempty"`
 	// MutedUntil covers the component's own mute and silences, and SilencedUntil only silences.
 	MutedUntil    string `json:"mutedUntil,omitempty"`
 	SilencedUntil string `json:"silencedUntil,omitempty"`
-	// Dormant says that it tells nobody: it was never seen attached or moving, and alertDormant is false.
+	// Dormant says that it tells nobody: it was never seen alive, has long been dead, and alertDormant is false.
 	Dormant bool `json:"dormant,omitempty"`
 	QueueTotals
 }
@@ -226,7 +227,8 @@ type Checked struct {
 
 // Mute is the body of, and the answer to, PUT /{kind}/{id}/mute.
 type Mute struct {
-	Until time.Time `json:"until"`
+	Until  time.Time `json:"until"`
+	Reason string    `json:"reason,omitempty"`
 	// Note says what a connector's mute leaves out.
 	Note string `json:"note,omitempty"`
 }
@@ -239,6 +241,7 @@ type Problem struct {
 	Detail    string     `json:"detail"`
 	LastKnown *LastKnown `json:"lastKnown,omitempty"`
 	Missing   []Missing  `json:"missing,omitempty"`
+	Findings  []Finding  `json:"findings,omitempty"`
 }
 
 func (p *Problem) Error() string { return p.Code + ": " + p.Detail }

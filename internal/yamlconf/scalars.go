@@ -22,6 +22,9 @@ func NewScalar[T any](parse func(string) (T, error), schema Schema) Scalar {
 	return Scalar{func(text string) (any, error) { return parse(text) }, schema}
 }
 
+// Schema describes to an editor what the Scalar accepts.
+func (s Scalar) Schema() Schema { return s.schema }
+
 func standardScalars() map[reflect.Type]Scalar {
 	text, number := []string{"string", "number", "boolean"}, []string{"number", "string"}
 	return map[reflect.Type]Scalar{

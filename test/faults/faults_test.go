@@ -94,9 +94,16 @@ func simulate(r *harness.Harness, seed uint64, rounds int) *simulation {
 func (s *simulation) deploy(groupOfP string) {
 	s.Deploy(fmt.Sprintf(configuration, groupOfP))
 	deps := s.Aggregator.Deps
-	deps.Notifier, deps.OpenReceiver = nil, func(r *config.Receiver) notify.Notifier { return s.oracle.inboxes[r.Name] }
+	deps.Topic, deps.Receivers = nil, inboxes{s.Recorder, s.oracle}
 	s.Aggregator = aggregate.New(deps)
 }
+
+type inboxes struct {
+	aggregate.Receivers
+	oracle *oracle
+}
+
+func (i inboxes) Open(r *config.Receiver) notify.Notifier { return i.oracle.inboxes[r.Name] }
 
 type deployment struct {
 	reporter   *report.Reporter

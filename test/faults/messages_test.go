@@ -143,9 +143,9 @@ func (o *oracle) wasSoOfTheService(m alert.Message, at time.Time) bool {
 func (o *oracle) noteOwed() {
 	log, err := o.Store.NotificationLog(o.T.Context())
 	o.Must(err)
-	for _, a := range log.Value.Clone().Alerts {
+	for _, a := range log.Value.AllIncidents() {
 		for _, in := range o.inboxes {
-			if _, ok := a.Told[in.receiver.Key]; ok && a.Kind != alert.OnStore && !slices.ContainsFunc(in.owed[a.Subject], a.Since.Equal) {
+			if slices.ContainsFunc(a.Alerts, func(a *alert.Alert) bool { return a.Receiver == in.receiver.Key }) && a.Kind != alert.OnStore && !slices.ContainsFunc(in.owed[a.Subject], a.Since.Equal) {
 				in.owed[a.Subject] = append(in.owed[a.Subject], a.Since)
 			}
 		}

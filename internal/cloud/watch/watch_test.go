@@ -107,7 +107,7 @@ func TestAlarmsAreBroughtIntoLineWithMutesWhateverSwitchedThem(t *testing.T) {
 	fake := &fakeCloudWatch{disabled: []string{"prod/c001/age", "prod/c007/age", "prod/c119/records"}}
 	muted := map[*config.Component]bool{{ID: "plain"}: true}
 	for i := range 120 {
-		alarm := &config.Alarm{Age: new(time.Minute), Records: new(int64(1))}
+		alarm := &config.Alarm{Age: config.LimitOf(time.Minute), Records: config.LimitOf[int64](1)}
 		muted[&config.Component{ID: fmt.Sprintf("c%03d", i), Options: config.Options{Alarm: alarm}}] = i == 1 || i == 2
 	}
 	err := Stack{fake, "prod"}.SetMuted(t.Context(), muted)

@@ -141,7 +141,7 @@ func (r *fixture) status() (backlog.Status, backlog.Reading) {
 	now, parts := time.Now(), r.poll()
 	rules := &backlog.Rules{Interval: time.Minute, StallAfter: 10 * time.Minute}
 	m := backlog.Advance(nil, backlog.Attempt{StartedAt: now, Readings: parts})
-	return backlog.Summarize(rules, nil, backlog.ViewProcessor(rules, []*backlog.Measurement{m}, now), now).Status, parts[0]
+	return backlog.SummarizeProcessor(rules, nil, backlog.Inputs{Measurements: []*backlog.Measurement{m}}, now).Status, parts[0]
 }
 
 func (r *fixture) wantStatus(want backlog.Status, note string) backlog.Reading {

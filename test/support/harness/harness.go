@@ -16,7 +16,6 @@ import (
 	"sourcebacklog/internal/api"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
-	"sourcebacklog/internal/notify"
 	"sourcebacklog/internal/report"
 	"sourcebacklog/internal/source"
 	"sourcebacklog/internal/source/catalog"
@@ -43,6 +42,8 @@ type Harness struct {
 	Reporter   *report.Reporter
 	Aggregator *aggregate.Aggregator
 	API        http.Handler
+	// News is the aggregator's signal that a refresh has changed what fires.
+	News chan struct{}
 
 	open source.Open
 	now  func() time.Time
@@ -83,11 +84,11 @@ func (r *Harness) Deploy(yaml string) {
 	}
 	cfg.Access.Policies = append(cfg.Access.Policies, config.Policy{Principals: []string{Admin}, Components: []string{"*"}, Actions: config.Actions()})
 	log := slog.New(slog.NewJSONHandler(r.Recorder, nil))
-	r.Config = cfg
+	r.Config, r.News = cfg, make(chan struct{}, 1)
 	r.Reporter = report.New(report.Deps{Config: cfg, Store: r.Store, Open: r.open, Now: r.now, Log: log, ManyInstances: true})
 	r.Aggregator = aggregate.New(aggregate.Deps{
-		Config: cfg, Store: r.Store, Metrics: r.Recorder, Notifier: r.Recorder, Muter: r.Recorder, Now: r.now, Log: log,
-		OpenReceiver: func(to *config.Receiver) notify.Notifier { return r.Recorder.Receiver(to.Name) },
+		Config: cfg, Store: r.Store, Metrics: r.Recorder, Topic: r.Recorder, Receivers: r.Recorder, Muter: r.Recorder,
+		News: r.News, Now: r.now, Log: log,
 	})
 	r.API = api.New(api.Deps{Config: cfg, Store: r.Store, Tasks: r.Recorder, Peeker: r.Reporter, Now: r.now, Log: log})
 	r.T.Cleanup(r.Reporter.Close)
@@ -133,6 +134,18 @@ func (r *Harness) Stream() {
 	r.T.Helper()
 	_, err := r.Aggregator.Refresh(r.T.Context(), r.Hints())
 	r.Must(err)
+}
+
+// Announce sends the stream's news, if there is any, and reports whether there was.
+func (r *Harness) Announce() bool {
+	r.T.Helper()
+	select {
+	case <-r.News:
+		r.Must(r.Aggregator.Announce(r.T.Context()))
+		return true
+	default:
+		return false
+	}
 }
 
 // Sweep runs the sweep.

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 
 	"sourcebacklog/internal/aggregate"
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/notify"
 	"sourcebacklog/internal/task"
 )
 
@@ -26,6 +28,8 @@ type Recorder struct {
 	Muted     map[string]bool
 	// NotifyErr is returned in place of sending a message.
 	NotifyErr error
+	// Secrets gives the value of a reference. One that is empty no longer resolves.
+	Secrets   map[config.Secret]string
 	receivers map[string]*Recorder
 }
 
@@ -77,6 +81,28 @@ func (o *Recorder) Receiver(name string) *Recorder {
 		o.receivers[name] = cmp.Or(o.receivers[name], &Recorder{})
 		return o.receivers[name]
 	})
+}
+
+// Open implements aggregate.Receivers.
+func (o *Recorder) Open(to *config.Receiver) notify.Notifier {
+	if to.Name == config.DefaultReceiver {
+		return o
+	}
+	return o.Receiver(to.Name)
+}
+
+// Address implements aggregate.Receivers. Each reference stands for a value of its own, unless Secrets gives another.
+func (o *Recorder) Address(ctx context.Context, to *config.Receiver) (string, error) {
+	return notify.Env{Secrets: o}.Address(ctx, to)
+}
+
+// Resolve implements notify.Secrets.
+func (o *Recorder) Resolve(_ context.Context, ref config.Secret) (string, error) {
+	value, isSet := o.Secrets[ref]
+	if isSet && value == "" {
+		return "", fmt.Errorf("%s is not set", ref)
+	}
+	return cmp.Or(value, string(ref)), nil
 }
 
 // SetMuted implements aggregate.Muter.

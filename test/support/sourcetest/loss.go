@@ -22,7 +22,7 @@ func lossIsNoRecovery(p *poller) {
 	pollAfter := func(wait time.Duration) {
 		now = now.Add(wait)
 		measurement = backlog.Advance(measurement, backlog.Attempt{StartedAt: now, Readings: p.pollUntilExact()})
-		summary = backlog.Summarize(rules, summary, backlog.ViewProcessor(rules, []*backlog.Measurement{measurement}, now), now)
+		summary = backlog.SummarizeProcessor(rules, summary, backlog.Inputs{Measurements: []*backlog.Measurement{measurement}}, now)
 	}
 	p.produce(5)
 	p.consume(1)

@@ -54,6 +54,12 @@ func fill(rng *rand.Rand, v reflect.Value) {
 		for i := range n {
 			fill(rng, v.Index(i))
 		}
+	case reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		fill(rng, key)
+		fill(rng, value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
 	case reflect.String:
 		v.SetString(fmt.Sprintf("é\n%x", number))
 	case reflect.Bool:

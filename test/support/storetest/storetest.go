@@ -214,7 +214,7 @@ func unknownFormat(t *testing.T, table store.Table) {
 			check(t, table.Put(t.Context(), []store.Item{item}))
 		}
 	}
-	if doc, inputs := read(t, s), must(s.Inputs(t.Context(), "p"))(t); doc.Value != nil || doc.Err == nil || inputs.Err == nil {
+	if doc, inputs := read(t, s), must(s.Inputs(t.Context(), "p"))(t); doc.Value != nil || doc.Err == nil || inputs.Unreadable == nil {
 		t.Fatalf("it was read as %+v", doc)
 	}
 	if write(t, s, Measurement(1, 2)); read(t, s).Value == nil {

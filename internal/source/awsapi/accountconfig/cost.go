@@ -19,8 +19,11 @@ const (
 // a healthy consumer, whose age is given, are read less often while neither an alarm nor a stall could come of it.
 func MetricGap(rules *backlog.Rules, healthy bool, age time.Duration) time.Duration {
 	unseen := healthyGap + rules.Interval
-	limit, alarmed := rules.Thresholds.AgeSeconds.Get()
-	if healthy && 2*unseen <= rules.StallAfter && (!alarmed || int64((age+unseen).Seconds()) <= limit) {
+	couldPass := func(threshold backlog.Count) bool {
+		limit, set := threshold.Get()
+		return set && int64((age+unseen).Seconds()) > limit
+	}
+	if healthy && 2*unseen <= rules.StallAfter && !couldPass(rules.Alarm.AgeSeconds) && !couldPass(rules.Warn.AgeSeconds) {
 		return healthyGap
 	}
 	return min(minGap, rules.StallAfter/2)

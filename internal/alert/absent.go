@@ -1,0 +1,77 @@
+package alert
+
+import (
+	"slices"
+	"time"
+)
+
+var noTime time.Time
+
+// evaluateAbsent deals with the incidents whose component is not in the sweep. One whose consumer goes on under another id,
+// as when it is declared or its source is renamed, follows it. It returns the components that have inherited one.
+func (e *evaluation) evaluateAbsent() (inherited map[*Component]bool) {
+	subjects := e.openSubjects(OnComponent)
+	if subjects == nil {
+		return nil
+	}
+	present, byConsumer := make(map[string]bool, len(e.Components)), map[string][]*Component{}
+	for _, c := range e.Components {
+		present[c.ID] = true
+		if c.Consumer != "" {
+			byConsumer[c.Consumer] = append(byConsumer[c.Consumer], c)
+		}
+	}
+	inherited = map[*Component]bool{}
+	for _, subject := range subjects {
+		if present[subject.Name] {
+			continue
+		}
+		incident := e.open[subject]
+		if heir := e.heirOf(incident, byConsumer[incident.Consumer]); heir != nil {
+			e.attach(incident, heir)
+			inherited[heir] = true
+		} else if !e.mayComeBack(incident) {
+			e.retire(subject.Name, "it is no longer expected")
+		}
+	}
+	return inherited
+}
+
+// heirOf picks, of the components on the same consumer, one that measures the same data or else one that is new.
+// Any other was there all along, for other topics.
+func (e *evaluation) heirOf(incident *Incident, candidates []*Component) (heir *Component) {
+	for _, c := range candidates {
+		switch {
+		case e.open[Subject{OnComponent, c.ID}] != nil:
+		case c.ConfigHash == incident.ConfigHash:
+			return c
+		case heir == nil && !c.Summary.FirstSeen.Before(incident.Since):
+			heir = c
+		}
+	}
+	return heir
+}
+
+// mayComeBack reports whether a listing may yet show the consumer, under its id or another.
+func (e *evaluation) mayComeBack(incident *Incident) bool {
+	if e.DiscoveryErrors[incident.Source] != nil {
+		return true
+	}
+	var discoverers []string
+	for name, source := range e.Config.Sources {
+		if source.Discover != nil && source.Type == incident.Type {
+			discoverers = append(discoverers, name)
+		}
+	}
+	rosterSaysGone := e.Config.CanHave(incident.Name)
+	if rosterSaysGone || discoverers == nil {
+		return false
+	}
+	unlisted := slices.ContainsFunc(discoverers, func(name string) bool { return e.DiscoveryErrors[name] != nil })
+	mayBeRenamed := e.Config.Sources[incident.Source] == nil && unlisted
+	return !e.hasLasted(&incident.QuietSince, 2*e.Config.Interval) || mayBeRenamed
+}
+
+func (e *evaluation) retire(id, why string) {
+	e.end(Subject{OnComponent, id}, Notice{State: Retired, Headline: notExpected, Component: &Affected{ID: id, Name: id, Cause: why}})
+}

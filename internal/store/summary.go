@@ -1,0 +1,134 @@
+package store
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"sourcebacklog/internal/backlog"
+)
+
+// storedSummary is a summary's JSON. Its recent points are packed as columns.
+type storedSummary struct {
+	ConfigHash string         `json:"def"`
+	SourceID   string         `json:"source,omitempty"`
+	HistoryKey string         `json:"history,omitempty"`
+	FirstSeen  int64          `json:"first,omitempty"`
+	Status     backlog.Status `json:"status"`
+	backlog.Timing
+	Failure   *backlog.Failure   `json:"failure,omitempty"`
+	LastKnown *backlog.LastKnown `json:"lastKnown,omitempty"`
+	backlog.Figures
+	WorstPart      string            `json:"worst,omitempty"`
+	WorstHolder    string            `json:"holder,omitempty"`
+	MemberCount    backlog.Count     `json:"members,omitzero"`
+	NeverSeenAlive bool              `json:"dormant,omitempty"`
+	Dormant        bool              `json:"longDead,omitempty"`
+	Missing        []backlog.Missing `json:"missing,omitempty"`
+	MissingCount   int               `json:"missingCount,omitempty"`
+	MissingSince   time.Time         `json:"missingSince,omitzero"`
+	backlog.Activity
+	Abandoned []string        `json:"abandoned,omitempty"`
+	Notes     []string        `json:"notes,omitempty"`
+	Findings  []storedFinding `json:"findings,omitempty"`
+	backlog.Queues
+	Trend   backlog.Trend `json:"trend,omitzero"`
+	Earlier backlog.Point `json:"earlier,omitzero"`
+
+	// Before version 3, these stood for the findings.
+	UnknownSince   time.Time      `json:"unknownSince,omitzero"`
+	Breaches       []string       `json:"breaches,omitempty"`
+	BreachingSince time.Time      `json:"breaching,omitzero"`
+	AgeAlarm       string         `json:"ageAlarm,omitempty"`
+	Expiring       bool           `json:"expiring,omitempty"`
+	TopicBreaches  []formerBreach `json:"topicBreaches,omitempty"`
+}
+
+func newStoredSummary(s *backlog.Summary) *storedSummary {
+	stored := &storedSummary{
+		ConfigHash: s.ConfigHash, SourceID: s.SourceID, HistoryKey: s.HistoryKey, Status: s.Status, Timing: s.Timing,
+		Failure: s.Failure, LastKnown: s.LastKnown, Figures: s.Figures, WorstPart: s.WorstPart, WorstHolder: s.WorstHolder,
+		MemberCount: s.MemberCount, NeverSeenAlive: !s.SeenAlive, Dormant: s.Dormant,
+		Missing: s.Missing, MissingCount: s.MissingCount, MissingSince: s.MissingSince, Activity: s.Activity,
+		Abandoned: s.Abandoned, Notes: s.Notes, Findings: storeFindings(s.Findings), Queues: s.Queues, Trend: s.Trend, Earlier: s.Earlier,
+	}
+	if !s.FirstSeen.IsZero() {
+		stored.FirstSeen = s.FirstSeen.Unix()
+	}
+	return stored
+}
+
+func (s *storedSummary) load(version byte) backlog.Summary {
+	loaded := backlog.Summary{
+		ConfigHash: s.ConfigHash, SourceID: s.SourceID, HistoryKey: s.HistoryKey, Status: s.Status, Timing: s.Timing,
+		Failure: s.Failure, LastKnown: s.LastKnown, Figures: s.Figures, WorstPart: s.WorstPart, WorstHolder: s.WorstHolder,
+		MemberCount: s.MemberCount, SeenAlive: !s.NeverSeenAlive, Dormant: s.Dormant,
+		Missing: s.Missing, MissingCount: s.MissingCount, MissingSince: s.MissingSince, Activity: s.Activity,
+		Abandoned: s.Abandoned, Notes: s.Notes, Findings: loadFindings(s.Findings), Queues: s.Queues, Trend: s.Trend, Earlier: s.Earlier,
+	}
+	if s.FirstSeen != 0 {
+		loaded.FirstSeen = time.Unix(s.FirstSeen, 0).UTC()
+	}
+	if version < 3 {
+		hasHadFigure := s.Failure == nil || s.LastKnown != nil
+		loaded.Dormant, loaded.Findings = s.NeverSeenAlive && hasHadFigure, s.formerFindings()
+	}
+	return loaded
+}
+
+// unknownLimit stands for a threshold that was not stored. No config raises it, and the next poll replaces it.
+const unknownLimit = math.MaxInt64
+
+// formerBreach is how a component, or one of its topics, stood against its thresholds.
+type formerBreach struct {
+	Topic    string    `json:"topic,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Age      string    `json:"age,omitempty"`
+	Expiring bool      `json:"expiring,omitempty"`
+}
+
+// formerFindings keeps the start of what had begun to count. They are pending, since whether they had lasted was not stored.
+func (s *storedSummary) formerFindings() (findings backlog.Findings) {
+	whole := formerBreach{Since: s.BreachingSince, Age: s.AgeAlarm, Expiring: s.Expiring}
+	for _, b := range append(s.TopicBreaches, whole) {
+		findings = append(findings, b.findings(s.Breaches)...)
+	}
+	if !s.UnknownSince.IsZero() {
+		unknown := backlog.Finding{Kind: backlog.KindUnknown, Severity: backlog.Critical, Since: s.UnknownSince, Pending: true}
+		findings = append(findings, unknown)
+	}
+	findings.Sort()
+	return findings
+}
+
+// findings reads which thresholds were passed from their wording, which is all that was stored of records and bytes.
+func (b formerBreach) findings(lines []string) (findings backlog.Findings) {
+	if b.Since.IsZero() {
+		return nil
+	}
+	var texts []string
+	split := strings.NewReplacer(", age ", "\nage ", ", records ", "\nrecords ", ", bytes ", "\nbytes ", ", retention ", "\nretention ")
+	for _, line := range lines {
+		if own, ok := strings.CutPrefix(line, "topic "+b.Topic+": "); ok || b.Topic == "" {
+			texts = append(texts, strings.Split(split.Replace(own), "\n")...)
+		}
+	}
+	flagged := map[backlog.Kind]bool{backlog.KindAge: b.Age != "", backlog.KindRetention: b.Expiring}
+	for _, kind := range []backlog.Kind{backlog.KindAge, backlog.KindRecords, backlog.KindBytes, backlog.KindRetention} {
+		f := backlog.Finding{Kind: kind, Severity: backlog.Critical, Topic: b.Topic, Since: b.Since, Limit: unknownLimit, Pending: true}
+		name := strings.ToLower(string(kind))
+		for _, text := range texts {
+			if strings.HasPrefix(text, name+" ") {
+				f.Text = text
+			}
+		}
+		if f.Text == "" && flagged[kind] {
+			f.Text = name + " was above its threshold"
+		}
+		f.Unproven = strings.Contains(f.Text, " was above ")
+		if f.Text != "" {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
