@@ -38,18 +38,23 @@ func newFleet(t *testing.T, yaml string) *fleet {
 	}
 }
 
-type attempts = map[string]backlog.Attempt
+type attempt struct {
+	readings []backlog.Reading
+	failure  *backlog.Failure
+}
 
-func waiting(records ...int64) (a backlog.Attempt) {
+type attempts = map[string]attempt
+
+func waiting(records ...int64) (a attempt) {
 	for i, n := range records {
 		counts := backlog.Counts{Records: backlog.Of(n)}
-		a.Readings = append(a.Readings, backlog.Reading{ID: fmt.Sprint("t/", i), Position: "0", Backlog: backlog.Backlog{Counts: counts, Precision: backlog.Exact}})
+		a.readings = append(a.readings, backlog.Reading{ID: fmt.Sprint("t/", i), Position: "0", Backlog: backlog.Backlog{Counts: counts, Precision: backlog.Exact}})
 	}
 	return a
 }
 
-func failing(cause backlog.Cause, err error) backlog.Attempt {
-	return backlog.Attempt{Failure: &backlog.Failure{Cause: cause, Reason: err.Error()}}
+func failing(cause backlog.Cause, err error) attempt {
+	return attempt{failure: &backlog.Failure{Cause: cause, Reason: err.Error()}}
 }
 
 // evaluate polls the processors that are named, which are then all that are expected.
@@ -58,8 +63,8 @@ func (f *fleet) evaluate(polled attempts) alert.Result {
 	in := alert.Input{Config: f.config, Receivers: []*config.Receiver{{Name: "default", Key: "default"}}, DiscoveryErrors: f.discoveryErrors, Now: f.now}
 	for _, id := range slices.Sorted(maps.Keys(polled)) {
 		p, a := f.config.Processor(id), polled[id]
-		a.ConfigHash, a.StartedAt = p.ConfigHash, f.now
-		f.measurements[id] = backlog.Advance(f.measurements[id], a)
+		next := backlog.Measurement{ConfigHash: p.ConfigHash, StartedAt: f.now, Failure: a.failure}
+		f.measurements[id] = backlog.Advance(f.measurements[id], next, a.readings, nil)
 		inputs := backlog.Inputs{Measurements: []*backlog.Measurement{f.measurements[id]}, Open: f.log.OpenFindings()[id]}
 		f.summaries[id] = backlog.SummarizeProcessor(p.Rules, f.summaries[id], inputs, f.now)
 		in.Components = append(in.Components, &alert.Component{Component: &p.Component, Summary: f.summaries[id]})
@@ -107,7 +112,7 @@ func TestAMissingPartCountsAsUnknownAfterThreeIntervals(t *testing.T) {
 	f := newFleet(t, oneSource)
 	f.evaluate(attempts{"orders": waiting(0, 7)})
 	broken := waiting(0, 7)
-	broken.Readings[1].Error = "no leader"
+	broken.readings[1].Error = "no leader"
 	for i := 1; i <= backlog.CarryIntervals+1; i++ {
 		f.evaluate(attempts{"orders": broken})
 		if got := f.fires("orders", backlog.KindUnknown); got != (i > backlog.StaleIntervals) {

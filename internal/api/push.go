@@ -40,7 +40,7 @@ func (c *call) pushQueue() (any, error) { return c.push(&wire.QueuePush{}) }
 
 // pushBody is what a node sends.
 type pushBody interface {
-	Attempt(from backlog.Reporter, at time.Time) (backlog.Attempt, error)
+	Measurement(from backlog.Reporter, at time.Time) (backlog.Measurement, []backlog.Reading, error)
 }
 
 // push stamps a node's view on receipt and stores it, unless it breaks a limit.
@@ -77,11 +77,11 @@ func (c *call) storePush(p *config.Processor, ref store.Ref, text []byte, body p
 	c.readClock()
 	doc, nodes := docs[0], c.nodesOf(p.ID)
 	at = nodes.stamp(c.now, doc.Value.DropIfFutureDated(c.now))
-	attempt, err := body.Attempt(ref.Reporter, at)
+	next, readings, err := body.Measurement(ref.Reporter, at)
 	if err != nil {
 		return at, badRequest("%v", err)
 	}
-	attempt.Reporter, attempt.ConfigHash, attempt.StartedAt = ref.Reporter, p.Rules.ConfigHash, at
+	next.Reporter, next.ConfigHash, next.StartedAt = ref.Reporter, p.Rules.ConfigHash, at
 
 	var admitting bool
 	defer func() {
@@ -108,7 +108,7 @@ func (c *call) storePush(p *config.Processor, ref store.Ref, text []byte, body p
 		if prev != nil && prev.StartedAt.After(at) {
 			return false // a later push from the same node overtook this one
 		}
-		doc.Value, doc.Expires = backlog.Advance(prev, attempt), at.Add(p.Rules.NodeLife()+time.Minute)
+		doc.Value, doc.Expires = backlog.Advance(prev, next, readings, nil), at.Add(p.Rules.NodeLife()+time.Minute)
 		if g := growthOf(p.Rules, prev, doc.Value); g != nil {
 			refused = admit(g)
 		}

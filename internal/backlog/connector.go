@@ -123,10 +123,10 @@ func (s *Summary) addDelegate(rules *Rules, id string, d *Summary, now time.Time
 // Queues is what stands beside a connector's backlog.
 type Queues struct {
 	// Queued is the size of all its queues, where each gave an exact one. Otherwise QueuedEstimate is that of those that gave any.
-	Queued         Counts `json:"queued,omitzero"`
-	QueuedEstimate Counts `json:"queuedAbout,omitzero"`
+	Queued         Counts
+	QueuedEstimate Counts
 	// UnreadQueues are the first of those that gave none.
-	UnreadQueues []Missing `json:"unreadQueues,omitempty"`
+	UnreadQueues []Missing
 }
 
 // SumQueues adds up a connector's queues, given the rules of each.

@@ -95,11 +95,11 @@ func (d *day) run(polls int) []Status {
 				l.tick(d.second)
 			}
 		}
-		attempt := Attempt{ConfigHash: "d", StartedAt: d.now()}
+		var readings []Reading
 		for i, l := range d.logs {
-			attempt.Readings = append(attempt.Readings, l.reading("t/"+strconv.Itoa(i)))
+			readings = append(readings, l.reading("t/"+strconv.Itoa(i)))
 		}
-		d.measurement = Advance(d.measurement, attempt)
+		d.measurement = Advance(d.measurement, Measurement{ConfigHash: "d", StartedAt: d.now()}, readings, nil)
 		d.summary = SummarizeProcessor(&d.rules, d.summary, Inputs{Measurements: []*Measurement{d.measurement}}, d.now())
 		statuses = append(statuses, d.summary.Status)
 	}

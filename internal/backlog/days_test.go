@@ -181,7 +181,7 @@ func TestExpiryOfATrailingMarkerIsNoStall(t *testing.T) {
 		if d.second += 60; d.measurement.Parts[0].End != r.End {
 			r.LostToRetention = Of(0) // the marker is written first, and expires later
 		}
-		d.measurement = Advance(d.measurement, Attempt{ConfigHash: "d", StartedAt: d.now(), Readings: []Reading{r}})
+		d.measurement = Advance(d.measurement, Measurement{ConfigHash: "d", StartedAt: d.now()}, []Reading{r}, nil)
 		if got := d.measurement.Parts[0].status(&d.rules); got != CaughtUp {
 			t.Fatalf("it is %s", got)
 		}

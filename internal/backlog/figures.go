@@ -7,30 +7,30 @@ import (
 
 // Figures are a backlog and what is shown beside it, for a part or for a whole component.
 type Figures struct {
-	Backlog Backlog `json:"backlog,omitzero"`
+	Backlog Backlog
 	// Estimate is the best figure for each dimension. It equals Backlog where that is exact.
-	Estimate           Counts    `json:"estimate,omitzero"`
-	Basis              Basis     `json:"basis,omitempty"`
-	OldestWaiting      time.Time `json:"oldest,omitzero"`
-	AgeSeconds         Count     `json:"age,omitzero"`
-	AgePrecision       Precision `json:"ageIs,omitempty"`
-	MillisBehindLatest Count     `json:"millis,omitzero"`
-	OffsetLag          Count     `json:"lag,omitzero"`
-	HeldByTransaction  Count     `json:"held,omitzero"`
-	LostToRetention    Count     `json:"lost,omitzero"`
-	Delayed            Count     `json:"delayed,omitzero"`
-	InFlight           Count     `json:"inFlight,omitzero"`
+	Estimate           Counts
+	Basis              Basis
+	OldestWaiting      time.Time
+	AgeSeconds         Count
+	AgePrecision       Precision
+	MillisBehindLatest Count
+	OffsetLag          Count
+	HeldByTransaction  Count
+	LostToRetention    Count
+	Delayed            Count
+	InFlight           Count
 	// RetentionPerMille is how near the oldest waiting data is to being deleted, from 0 to 1,000.
-	RetentionPerMille Count `json:"retention,omitzero"`
+	RetentionPerMille Count
 	// StuckSince is the earliest poll since which data has waited on a part whose position has not moved.
-	StuckSince time.Time `json:"stuck,omitzero"`
+	StuckSince time.Time
 	// BlockedSince is the earliest poll since which one open transaction has held data back.
-	BlockedSince time.Time `json:"blocked,omitzero"`
+	BlockedSince time.Time
 	// ProbablyEmpty marks an AtLeast zero that is exact unless a statistic is off, or a setting that is not stated has its other value.
-	ProbablyEmpty bool `json:"probablyEmpty,omitempty"`
+	ProbablyEmpty bool
 	// ItemCount is the one answer to "how many wait": estimated records plus FlowFiles. A part that
 	// gives both counts its records alone, since they are inside its FlowFiles.
-	ItemCount Count `json:"items,omitzero"`
+	ItemCount Count
 }
 
 func (p *Part) figures() Figures {

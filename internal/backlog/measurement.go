@@ -34,15 +34,15 @@ func (c Cause) Attempted() bool { return c != NotMeasured && c != Stale }
 
 // Failure is why there is no figure.
 type Failure struct {
-	Cause  Cause     `json:"cause"`
-	Reason string    `json:"reason"`
-	Since  time.Time `json:"since,omitzero"`
+	Cause  Cause
+	Reason string
+	Since  time.Time
 }
 
 // Reporter says whose measurement of a component this is. The zero Reporter is the poller, of a processor.
 type Reporter struct {
-	Node  string `json:"node,omitempty"`
-	Queue string `json:"queue,omitempty"`
+	Node  string
+	Queue string
 }
 
 // String names the reporter where it stands in for its parts: "(poller)", "node-1" or "queue/out/node-1".
@@ -55,87 +55,66 @@ func (r Reporter) String() string {
 
 // Activity is what has happened to a processor so far. Being cumulative, it survives dropped events.
 type Activity struct {
-	Consumed Count `json:"consumed,omitzero"`
-	Produced Count `json:"produced,omitzero"`
+	Consumed Count
+	Produced Count
 	// Progressed says that the consumer has been seen to move or to be caught up on every part, or has no position to show it by.
-	Progressed        bool      `json:"progressed,omitempty"`
-	LastRewind        time.Time `json:"rewind,omitzero"`
-	LastRetentionLoss time.Time `json:"loss,omitzero"`
-	LostTotal         Count     `json:"lostTotal,omitzero"`
-	FetchErrorTotal   Count     `json:"errors,omitzero"`
-	FetchErrorRate    *float64  `json:"errorRate,omitempty"`
+	Progressed        bool
+	LastRewind        time.Time
+	LastRetentionLoss time.Time
+	LostTotal         Count
+	FetchErrorTotal   Count
+	FetchErrorRate    *float64
 }
 
 // Measurement is a processor's parts as one reporter saw them, with what is remembered of each. A queue is a processor of one part.
 type Measurement struct {
-	Reporter   `json:"-"`
-	ConfigHash string `json:"def"`
+	Reporter
+	ConfigHash string
 	// SourceID is the system's own id, where it has one. It is kept through failures.
-	SourceID  string    `json:"source,omitempty"`
-	StartedAt time.Time `json:"at"`
+	SourceID  string
+	StartedAt time.Time
 	// Took is how long the attempt lasted.
-	Took time.Duration `json:"took,omitempty"`
+	Took time.Duration
 	// Failure leaves Parts as they were, to be carried on from.
-	Failure *Failure `json:"failure,omitempty"`
+	Failure *Failure
 	// Whole marks a node's undivided backlog, held as its one part.
-	Whole bool   `json:"whole,omitempty"`
-	Parts []Part `json:"-"`
+	Whole bool
+	Parts []Part
 	// Head is a queue's first items, where they are listed.
-	Head  *Head  `json:"head,omitempty"`
-	Group *Group `json:"group,omitempty"`
+	Head  *Head
+	Group *Group
 	Activity
 	// ErrorCounter is the reporter's own last count of fetch errors, which can start again from zero.
-	ErrorCounter Count `json:"counter,omitzero"`
-}
-
-// Attempt is the outcome of one poll or push.
-type Attempt struct {
-	Reporter
-	ConfigHash   string
-	SourceID     string
-	StartedAt    time.Time
-	Took         time.Duration
-	Failure      *Failure
-	Whole        bool
-	Readings     []Reading
-	Retired      []string
-	Head         *Head
-	Group        *Group
 	ErrorCounter Count
 }
 
-// Advance returns the measurement that follows prev, which may be nil and is left as it was.
-// A changed config hash or source id starts afresh, and an attempt that breaks a rule becomes a failure.
-func Advance(prev *Measurement, a Attempt) *Measurement {
-	if prev == nil || prev.ConfigHash != a.ConfigHash || otherSource(prev.SourceID, a.SourceID) {
+// Advance completes next, the outcome of one poll or push, with what is remembered from prev, which may be nil and is left as it was.
+// Its Parts and Activity are made here, from the readings. retired names the parts that the source says are gone for good.
+// A changed config hash or source id starts afresh, and readings that break a rule become a failure.
+func Advance(prev *Measurement, next Measurement, readings []Reading, retired []string) *Measurement {
+	if prev == nil || prev.ConfigHash != next.ConfigHash || otherSource(prev.SourceID, next.SourceID) {
 		prev = &Measurement{}
 	}
-	next := *prev
-	next.Reporter, next.ConfigHash, next.StartedAt, next.Took, next.Failure = a.Reporter, a.ConfigHash, a.StartedAt, a.Took, nil
-	next.SourceID = cmp.Or(a.SourceID, prev.SourceID)
-	next.countErrors(prev, a.ErrorCounter)
+	next.SourceID, next.Activity = cmp.Or(next.SourceID, prev.SourceID), prev.Activity
+	next.countErrors(prev)
 
-	failure := a.Failure
-	if err := a.Validate(); failure == nil && err != nil {
-		failure = &Failure{Cause: Failed, Reason: err.Error()}
+	if err := ValidateReadings(readings); next.Failure == nil && err != nil {
+		next.Failure = &Failure{Cause: Failed, Reason: err.Error()}
 	}
-	if failure != nil {
-		next.Failure = &Failure{Cause: failure.Cause, Reason: truncateReason(failure.Reason), Since: a.StartedAt}
+	switch {
+	case next.Failure != nil:
+		next.Failure = &Failure{Cause: next.Failure.Cause, Reason: truncateReason(next.Failure.Reason), Since: next.StartedAt}
 		if prev.Failure != nil {
 			next.Failure.Since = prev.Failure.Since
 		}
-		return &next
-	}
-
-	next.Whole, next.Head, next.Group = a.Whole, a.Head, a.Group
-	switch {
-	case a.Whole:
-		next.Parts = []Part{{Reading: a.Readings[0], ReadAt: a.StartedAt}}
+		next.Whole, next.Parts, next.Head, next.Group = prev.Whole, prev.Parts, prev.Head, prev.Group
+	case next.Whole:
+		next.Parts = []Part{{Reading: readings[0], ReadAt: next.StartedAt}}
 		next.Progressed = true // it has no position to be seen moving
 	case prev.Whole:
-		next.advanceParts(nil, a)
+		next.advanceParts(nil, readings, retired)
 	default:
-		next.advanceParts(prev.Parts, a)
+		next.advanceParts(prev.Parts, readings, retired)
 	}
 	return &next
 }
@@ -143,14 +122,14 @@ func Advance(prev *Measurement, a Attempt) *Measurement {
 // otherSource reports whether two source ids are known to differ.
 func otherSource(a, b string) bool { return a != b && a != "" && b != "" }
 
-// Validate rejects too many parts, a part given twice, and any figure that is not a backlog.
-func (a *Attempt) Validate() error {
-	if len(a.Readings) > MaxParts {
-		return fmt.Errorf("there are %s parts, and the limit is %s", FormatCount(int64(len(a.Readings))), FormatCount(MaxParts))
+// ValidateReadings rejects too many parts, a part given twice, and any figure that is not a backlog.
+func ValidateReadings(readings []Reading) error {
+	if len(readings) > MaxParts {
+		return fmt.Errorf("there are %s parts, and the limit is %s", FormatCount(int64(len(readings))), FormatCount(MaxParts))
 	}
-	seen := make(map[string]bool, len(a.Readings))
-	for i := range a.Readings {
-		r := &a.Readings[i]
+	seen := make(map[string]bool, len(readings))
+	for i := range readings {
+		r := &readings[i]
 		if seen[r.ID] {
 			return fmt.Errorf("part %q is given twice", r.ID)
 		}
@@ -165,20 +144,20 @@ func (a *Attempt) Validate() error {
 	return nil
 }
 
-func (m *Measurement) advanceParts(before []Part, a Attempt) {
+func (m *Measurement) advanceParts(before []Part, readings []Reading, retired []string) {
 	notRead := make(map[string]*Part, len(before))
 	for i := range before {
 		notRead[before[i].ID] = &before[i]
 	}
-	m.Parts = make([]Part, 0, len(a.Readings))
-	none, caughtUp := &Part{}, len(a.Readings) > 0
-	for i := range a.Readings {
-		r := &a.Readings[i]
+	m.Parts = make([]Part, 0, len(readings))
+	none, caughtUp := &Part{}, len(readings) > 0
+	for i := range readings {
+		r := &readings[i]
 		prev := cmp.Or(notRead[r.ID], none)
 		delete(notRead, r.ID)
 		caughtUp = caughtUp && (r.Abandoned || r.probablyEmpty())
 		if r.Error != "" {
-			part := prev.asMissing(r.ID, r.Error, a.StartedAt)
+			part := prev.asMissing(r.ID, r.Error, m.StartedAt)
 			if r.Cursor != nil {
 				part.Cursor = r.Cursor
 			}
@@ -188,19 +167,19 @@ func (m *Measurement) advanceParts(before []Part, a Attempt) {
 		if r.Epoch != prev.Epoch || r.Abandoned || prev.Abandoned {
 			prev = none
 		}
-		m.Parts = append(m.Parts, prev.advance(r, a.StartedAt))
+		m.Parts = append(m.Parts, prev.advance(r, m.StartedAt))
 		if !r.Abandoned {
-			m.record(prev, r, a.StartedAt)
+			m.record(prev, r, m.StartedAt)
 		}
 	}
 	m.Progressed = m.Progressed || caughtUp
 
-	for _, id := range a.Retired {
+	for _, id := range retired {
 		delete(notRead, id)
 	}
 	for i := range before {
 		if prev := &before[i]; notRead[prev.ID] != nil && !prev.Abandoned && prev.MissedListings+1 < RetireAfter {
-			part := prev.asMissing(prev.ID, "no longer listed", a.StartedAt)
+			part := prev.asMissing(prev.ID, "no longer listed", m.StartedAt)
 			part.MissedListings = prev.MissedListings + 1
 			m.Parts = append(m.Parts, part)
 		}
@@ -231,9 +210,11 @@ func (a *Activity) record(prev *Part, r *Reading, at time.Time) {
 	}
 }
 
-func (m *Measurement) countErrors(prev *Measurement, counter Count) {
+func (m *Measurement) countErrors(prev *Measurement) {
 	m.FetchErrorRate = nil
+	counter := m.ErrorCounter
 	if !counter.known {
+		m.ErrorCounter = prev.ErrorCounter
 		return
 	}
 	if m.Node == "" {

@@ -13,9 +13,9 @@ var ErrNoMember = errors.New("no member gave a figure")
 
 // Missing names a member that gave no figure.
 type Missing struct {
-	ID     string    `json:"id"`
-	Reason string    `json:"reason"`
-	Since  time.Time `json:"since,omitzero"`
+	ID     string
+	Reason string
+	Since  time.Time
 }
 
 // Member is a part, a node, a queue or a processor, about to be merged with its peers.

@@ -14,22 +14,22 @@ const (
 
 // Point is a component at one poll. One taken during a failure has only a time and a status.
 type Point struct {
-	At         time.Time `json:"at"`
-	Status     Status    `json:"status"`
-	Estimate   Counts    `json:"estimate,omitzero"`
-	ItemCount  Count     `json:"items,omitzero"`
-	Precision  Precision `json:"precision,omitempty"`
-	AgeSeconds Count     `json:"age,omitzero"`
-	Consumed   Count     `json:"consumed,omitzero"`
-	Produced   Count     `json:"produced,omitzero"`
-	// These say whether ItemCount, the bytes and the age are exact, lower bounds or estimates. Format 1 has none.
-	ItemPrecision Precision `json:"itemsAre,omitempty"`
-	BytePrecision Precision `json:"bytesAre,omitempty"`
-	AgePrecision  Precision `json:"ageIs,omitempty"`
+	At         time.Time
+	Status     Status
+	Estimate   Counts
+	ItemCount  Count
+	Precision  Precision
+	AgeSeconds Count
+	Consumed   Count
+	Produced   Count
+	// These say whether ItemCount, the bytes and the age are exact, lower bounds or estimates. They are empty where that is not known.
+	ItemPrecision Precision
+	BytePrecision Precision
+	AgePrecision  Precision
 	// Partial says that a part or a node gave no figure.
-	Partial bool `json:"partial,omitempty"`
+	Partial bool
 	// Until is set where the point stands for several polls. It is the last of them before any poll was missed.
-	Until time.Time `json:"until,omitzero"`
+	Until time.Time
 }
 
 // Level is what a trend follows and a sparkline shows: the item count, or bytes where no items are counted.

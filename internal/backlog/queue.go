@@ -28,7 +28,7 @@ type QueueItem struct {
 
 // Head is the first items of a queue. It may be empty.
 type Head struct {
-	Items []QueueItem `json:"items,omitempty"`
+	Items []QueueItem
 }
 
 // Reading gives a snapshot as its queue's one part. A size that is only approximate is at least zero.

@@ -58,22 +58,22 @@ type Summary struct {
 // Timing says when a component was measured.
 type Timing struct {
 	// MeasuredAt is the latest attempt or push.
-	MeasuredAt time.Time `json:"at,omitzero"`
+	MeasuredAt time.Time
 	// PolledAt is the time since which every polled member has been attempted.
-	PolledAt time.Time `json:"polled,omitzero"`
+	PolledAt time.Time
 	// PollMillis is how long a processor's last poll took.
-	PollMillis int64 `json:"took,omitempty"`
+	PollMillis int64
 	// StaleAt is when the last of the members goes stale.
-	StaleAt time.Time `json:"stale,omitzero"`
+	StaleAt time.Time
 }
 
 // LastKnown is the last figure before a failure.
 type LastKnown struct {
-	At         time.Time `json:"at"`
-	Backlog    Backlog   `json:"backlog"`
-	Estimate   Counts    `json:"estimate"`
-	ItemCount  Count     `json:"items,omitzero"`
-	AgeSeconds Count     `json:"age,omitzero"`
+	At         time.Time
+	Backlog    Backlog
+	Estimate   Counts
+	ItemCount  Count
+	AgeSeconds Count
 }
 
 func addRemark(list []string, text string) []string {

@@ -23,14 +23,13 @@ type polls struct {
 
 func newPolls() *polls { return &polls{rules: testRules(), now: t0} }
 
-func (p *polls) attempt(a Attempt) *Summary {
+func (p *polls) attempt(failure *Failure, readings []Reading, retired ...string) *Summary {
 	p.now = p.now.Add(time.Minute)
-	a.ConfigHash, a.StartedAt = p.rules.ConfigHash, p.now
-	p.m = Advance(p.m, a)
+	p.m = Advance(p.m, Measurement{ConfigHash: p.rules.ConfigHash, StartedAt: p.now, Failure: failure}, readings, retired)
 	return p.wait(0)
 }
 
-func (p *polls) see(readings ...Reading) *Summary { return p.attempt(Attempt{Readings: readings}) }
+func (p *polls) see(readings ...Reading) *Summary { return p.attempt(nil, readings) }
 
 func (p *polls) wait(d time.Duration) *Summary {
 	p.now = p.now.Add(d)
@@ -74,11 +73,11 @@ func TestAMissingPartIsNamedAndCarriedForTenIntervals(t *testing.T) {
 func TestAPartIsRetiredOnlyByRepeatedListingsOrByItsSource(t *testing.T) {
 	p := newPolls()
 	p.see(exact("a", 1), exact("b", 1), exact("c", 1))
-	if s := p.attempt(Attempt{Readings: []Reading{exact("a", 1)}, Retired: []string{"c"}}); s.MissingCount != 1 || s.Missing[0].ID != "b" {
+	if s := p.attempt(nil, []Reading{exact("a", 1)}, "c"); s.MissingCount != 1 || s.Missing[0].ID != "b" {
 		t.Errorf("missing is %+v", s.Missing)
 	}
 	for range 5 {
-		p.attempt(Attempt{Failure: &Failure{Cause: Outage, Reason: "down"}})
+		p.attempt(&Failure{Cause: Outage, Reason: "down"}, nil)
 	}
 	if s := p.see(exact("a", 1)); s.MissingCount != 1 {
 		t.Errorf("failed polls retired a part")
@@ -93,7 +92,7 @@ func TestAFailureHasNoFigureAndKeepsTheLastKnown(t *testing.T) {
 	p.see(exact("a", 0))
 	p.see(exact("a", 7))
 	for range 3 {
-		s := p.attempt(Attempt{Failure: &Failure{Cause: Outage, Reason: "down"}})
+		s := p.attempt(&Failure{Cause: Outage, Reason: "down"}, nil)
 		if s.Status != Unknown || s.Figures != (Figures{}) || *s.Failure != (Failure{Outage, "down", t0.Add(3 * time.Minute)}) || s.LastKnown.Backlog.Records != Of(7) {
 			t.Fatalf("got %+v", s)
 		}

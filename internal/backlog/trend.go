@@ -21,24 +21,24 @@ const (
 // commits' worth from its last high or low. The trend lasts until it is reversed by as much, or stops making new highs or lows.
 type Trend struct {
 	// Direction is a trend's status, or BEHIND after a rise that is too young to call. It is empty at first.
-	Direction Status  `json:"heading,omitempty"`
-	Low       Extreme `json:"low,omitzero"`
-	High      Extreme `json:"high,omitzero"`
+	Direction Status
+	Low       Extreme
+	High      Extreme
 	// Highs counts the new highs since Low.
-	Highs int `json:"highs,omitempty"`
+	Highs int
 	// CommitStep is one commit's worth: the most that was recently consumed between two polls.
-	CommitStep Extreme `json:"tooth,omitzero"`
+	CommitStep Extreme
 	// CommitInterval is the time between the last two steps, and LastStepAt the time of the last.
-	CommitInterval time.Duration `json:"cycle,omitempty"`
-	LastStepAt     int64         `json:"stepped,omitempty"`
+	CommitInterval time.Duration
+	LastStepAt     int64
 	// ByAge says that the level is the age, since nothing is counted.
-	ByAge bool `json:"byAge,omitempty"`
+	ByAge bool
 }
 
 // Extreme is a level, and its time in Unix milliseconds.
 type Extreme struct {
-	Level float64 `json:"n"`
-	At    int64   `json:"t"`
+	Level float64
+	At    int64
 }
 
 func (e Extreme) until(later Extreme) time.Duration {

@@ -22,11 +22,11 @@ type listedName struct{ source, name string }
 // Details are what a source says of a consumer that it lists. They are kept in the roster.
 type Details struct {
 	// Name is shown in place of the one under which it is listed.
-	Name string `json:"shown,omitempty"`
+	Name string
 	// Labels go over those of the discover block, and rules can match on them.
-	Labels Labels `json:"labels,omitempty"`
+	Labels Labels
 	// Facts are the source's own, and spare it requests when it measures.
-	Facts map[string]string `json:"facts,omitempty"`
+	Facts map[string]string
 }
 
 // IsZero reports whether the source said nothing but the consumer's name.

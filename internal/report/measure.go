@@ -23,7 +23,10 @@ type job struct {
 	ref       store.Ref
 	processor *config.Processor
 	doc       *store.Versioned[backlog.Measurement]
-	attempt   backlog.Attempt
+	// next, readings and retired are the outcome of the poll, as backlog.Advance takes it.
+	next     backlog.Measurement
+	readings []backlog.Reading
+	retired  []string
 }
 
 // attemptedSince reports whether the stored measurement began at or after t.
@@ -55,7 +58,7 @@ func (r *taskRun) piece(ctx context.Context, ids []string) (done int, err error)
 	}
 	took, fetchErrors := max(0, r.now().Sub(started)), r.storeTotals(ctx, r.task.Source)
 	for _, j := range jobs {
-		j.attempt.ConfigHash, j.attempt.StartedAt, j.attempt.Took, j.attempt.ErrorCounter = j.processor.ConfigHash, started, took, fetchErrors
+		j.next.ConfigHash, j.next.StartedAt, j.next.Took, j.next.ErrorCounter = j.processor.ConfigHash, started, took, fetchErrors
 	}
 	changed, err := r.write(ctx, jobs)
 	r.changed = append(r.changed, changed...)
@@ -109,7 +112,7 @@ func (r *taskRun) pending(ctx context.Context, ids []string) (pending []*job, co
 // errAllFailed makes the client open a new session, where a source reports what may be its own trouble as each processor's.
 var errAllFailed = errors.New("every processor failed")
 
-// measure asks the source, and sets each job's attempt. After an error there are no attempts: another
+// measure asks the source, and sets each job's outcome. After an error there are none: another
 // instance held the lease, or the source found too many parts.
 func (r *taskRun) measure(ctx context.Context, jobs []*job, share float64) (started time.Time, notMeasured error) {
 	ctx, cancel := r.withDeadline(ctx, r.Timeout)
@@ -139,12 +142,12 @@ func (r *taskRun) measure(ctx context.Context, jobs []*job, share float64) (star
 			return err
 		}
 		r.spent += spent
-		return setAttempts(jobs, results)
+		return setOutcomes(jobs, results)
 	})
 	if err != nil && !errors.Is(err, errAllFailed) {
 		r.Log.WarnContext(ctx, "cannot measure", "source", r.task.Source, "error", err)
 		for _, j := range jobs {
-			j.attempt.Failure = &backlog.Failure{Cause: backlog.Outage, Reason: err.Error()}
+			j.next.Failure = &backlog.Failure{Cause: backlog.Outage, Reason: err.Error()}
 		}
 	}
 	if started.Before(r.task.Due) {
@@ -153,7 +156,7 @@ func (r *taskRun) measure(ctx context.Context, jobs []*job, share float64) (star
 	return started, notMeasured
 }
 
-func setAttempts(jobs []*job, results []source.Result) error {
+func setOutcomes(jobs []*job, results []source.Result) error {
 	if len(results) != len(jobs) {
 		return fmt.Errorf("the source gave %d results for %d processors", len(results), len(jobs))
 	}
@@ -162,15 +165,17 @@ func setAttempts(jobs []*job, results []source.Result) error {
 		if result.Err == nil && len(result.Parts) == 0 {
 			result.Err = errors.New("the source lists no partition, shard or prefix for it")
 		}
-		jobs[i].attempt = backlog.Attempt{Failure: failureOf(result.Err), Readings: result.Parts, Retired: result.Retired, Head: result.Head, Group: result.Group, SourceID: result.SourceID}
-		if failure := jobs[i].attempt.Failure; failure == nil || failure.Cause == backlog.NotFound {
+		j := jobs[i]
+		j.next = backlog.Measurement{SourceID: result.SourceID, Failure: failureOf(result.Err), Head: result.Head, Group: result.Group}
+		j.readings, j.retired = result.Parts, result.Retired
+		if failure := j.next.Failure; failure == nil || failure.Cause == backlog.NotFound {
 			err = nil
 		}
 	}
 	return err
 }
 
-// write stores each attempt on top of whatever is stored by now, unless that began later.
+// write stores each outcome on top of whatever is stored by now, unless that began later.
 func (r *Reporter) write(ctx context.Context, jobs []*job) (changed []string, err error) {
 	docs := make([]*store.Versioned[backlog.Measurement], len(jobs))
 	for i, j := range jobs {
@@ -179,14 +184,14 @@ func (r *Reporter) write(ctx context.Context, jobs []*job) (changed []string, er
 	errs := store.Update(ctx, r.Store, docs, func(i int, doc *store.Versioned[backlog.Measurement]) bool {
 		j := jobs[i]
 		doc.Value = doc.Value.DropIfFutureDated(r.now())
-		if j.attemptedSince(j.attempt.StartedAt) || doc.Value != nil && doc.Value.StartedAt.After(j.attempt.StartedAt) {
+		if j.attemptedSince(j.next.StartedAt) || doc.Value != nil && doc.Value.StartedAt.After(j.next.StartedAt) {
 			return false
 		}
 		if doc.Value != nil && j.processor.Rules.Matches(doc.Value.ConfigHash) {
 			doc.Value.ConfigHash = j.processor.ConfigHash // it may have the former one
 		}
-		doc.Value = backlog.Advance(doc.Value, j.attempt)
-		doc.Expires = j.attempt.StartedAt.Add(store.Retention + j.processor.ForgetAfter)
+		doc.Value = backlog.Advance(doc.Value, j.next, j.readings, j.retired)
+		doc.Expires = j.next.StartedAt.Add(store.Retention + j.processor.ForgetAfter)
 		return true
 	})
 	var failed int

@@ -13,6 +13,7 @@ import (
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/store"
 	"sourcebacklog/internal/store/dynamo"
+	"sourcebacklog/test/support/configtest"
 	dynamofake "sourcebacklog/test/support/fake/dynamo"
 	"sourcebacklog/test/support/storetest"
 )
@@ -42,6 +43,14 @@ func TestEveryFieldIsStored(t *testing.T) {
 		roundTrip(t, func(s *store.Store) ([]*store.Versioned[backlog.Summary], error) {
 			return s.Summaries(t.Context(), "p")
 		}, summary)
+		roster := &store.Roster{}
+		storetest.Fill(rand.New(rand.NewPCG(seed, 0)), roster)
+		source := configtest.Parse(t, "sources: {main: {type: sqs}}\nprocessors: [{id: p, pushed: true}]").Sources["main"]
+		roster.Identity = source.Spec.Identity()
+		roundTrip(t, func(s *store.Store) ([]*store.Versioned[store.Roster], error) {
+			doc, err := s.Roster(t.Context(), source)
+			return []*store.Versioned[store.Roster]{doc}, err
+		}, roster)
 		log := &alert.NotificationLog{Receivers: map[string]alert.ReceiverState{}}
 		storetest.Fill(rand.New(rand.NewPCG(seed, 0)), log)
 		roundTrip(t, func(s *store.Store) ([]*store.Versioned[alert.NotificationLog], error) {

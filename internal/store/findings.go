@@ -30,11 +30,3 @@ func storeFindings(findings backlog.Findings) []storedFinding {
 func loadFindings(stored []storedFinding) backlog.Findings {
 	return convert(stored, func(f storedFinding) backlog.Finding { return backlog.Finding(f) })
 }
-
-// convert returns nil for an empty list.
-func convert[From, To any](list []From, one func(From) To) (converted []To) {
-	for _, item := range list {
-		converted = append(converted, one(item))
-	}
-	return converted
-}

@@ -47,9 +47,15 @@ func readHeader(data []byte) (_ header, rest []byte, _ error) {
 	return header{data[0], data[1]}, data[2:], nil
 }
 
-// marshal gives the JSON of a value's stored shape.
+// marshal gives the JSON of a value's stored shape. A type of this package that holds no domain type is its own.
 func marshal(value any) ([]byte, error) {
 	switch v := value.(type) {
+	case *backlog.Measurement:
+		return json.Marshal(newStoredMeasurement(v))
+	case *backlog.Point:
+		return json.Marshal((*storedPoint)(v))
+	case *Roster:
+		return json.Marshal(newStoredRoster(v))
 	case *backlog.Summary:
 		return json.Marshal(newStoredSummary(v))
 	case *alert.NotificationLog:
@@ -61,6 +67,16 @@ func marshal(value any) ([]byte, error) {
 // unmarshal reads what marshal gave at that version.
 func unmarshal(line []byte, version byte, value any) (err error) {
 	switch v := value.(type) {
+	case *backlog.Measurement:
+		var stored storedMeasurement
+		err = json.Unmarshal(line, &stored)
+		*v = stored.load()
+	case *backlog.Point:
+		err = json.Unmarshal(line, (*storedPoint)(v))
+	case *Roster:
+		var stored storedRoster
+		err = json.Unmarshal(line, &stored)
+		*v = stored.load()
 	case *backlog.Summary:
 		var stored storedSummary
 		err = json.Unmarshal(line, &stored)
@@ -86,7 +102,7 @@ func upgrade(value any, version byte, fields []byte) error {
 		if err := json.Unmarshal(fields, &old); err != nil || old.Snapshot == nil {
 			return err
 		}
-		read := backlog.Advance(nil, backlog.Attempt{StartedAt: v.StartedAt, Readings: []backlog.Reading{old.Snapshot.Reading(v.Reporter)}})
+		read := backlog.Advance(nil, backlog.Measurement{StartedAt: v.StartedAt}, []backlog.Reading{old.Snapshot.Reading(v.Reporter)}, nil)
 		v.Parts, v.Head = read.Parts, old.Snapshot.Head()
 	case *backlog.Summary: // the item count was stored only where it was neither the records nor the FlowFiles
 		for i := range v.Recent {
@@ -107,4 +123,28 @@ func upgrade(value any, version byte, fields []byte) error {
 func itemsOf(estimate backlog.Counts) backlog.Count {
 	sum, _ := estimate.Records.Plus(estimate.FlowFiles) // unknown on overflow
 	return sum
+}
+
+// convert returns nil for an empty list.
+func convert[From, To any](list []From, one func(From) To) []To {
+	if len(list) == 0 {
+		return nil
+	}
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = one(item)
+	}
+	return converted
+}
+
+// convertValues returns nil for an empty map.
+func convertValues[From, To any](values map[string]From, one func(From) To) map[string]To {
+	if len(values) == 0 {
+		return nil
+	}
+	converted := make(map[string]To, len(values))
+	for key, value := range values {
+		converted[key] = one(value)
+	}
+	return converted
 }

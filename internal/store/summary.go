@@ -15,25 +15,25 @@ type storedSummary struct {
 	HistoryKey string         `json:"history,omitempty"`
 	FirstSeen  int64          `json:"first,omitempty"`
 	Status     backlog.Status `json:"status"`
-	backlog.Timing
-	Failure   *backlog.Failure   `json:"failure,omitempty"`
-	LastKnown *backlog.LastKnown `json:"lastKnown,omitempty"`
-	backlog.Figures
-	WorstPart      string            `json:"worst,omitempty"`
-	WorstHolder    string            `json:"holder,omitempty"`
-	MemberCount    backlog.Count     `json:"members,omitzero"`
-	NeverSeenAlive bool              `json:"dormant,omitempty"`
-	Dormant        bool              `json:"longDead,omitempty"`
-	Missing        []backlog.Missing `json:"missing,omitempty"`
-	MissingCount   int               `json:"missingCount,omitempty"`
-	MissingSince   time.Time         `json:"missingSince,omitzero"`
-	backlog.Activity
+	storedTiming
+	Failure   *storedFailure   `json:"failure,omitempty"`
+	LastKnown *storedLastKnown `json:"lastKnown,omitempty"`
+	storedFigures
+	WorstPart      string          `json:"worst,omitempty"`
+	WorstHolder    string          `json:"holder,omitempty"`
+	MemberCount    backlog.Count   `json:"members,omitzero"`
+	NeverSeenAlive bool            `json:"dormant,omitempty"`
+	Dormant        bool            `json:"longDead,omitempty"`
+	Missing        []storedMissing `json:"missing,omitempty"`
+	MissingCount   int             `json:"missingCount,omitempty"`
+	MissingSince   time.Time       `json:"missingSince,omitzero"`
+	storedActivity
 	Abandoned []string        `json:"abandoned,omitempty"`
 	Notes     []string        `json:"notes,omitempty"`
 	Findings  []storedFinding `json:"findings,omitempty"`
-	backlog.Queues
-	Trend   backlog.Trend `json:"trend,omitzero"`
-	Earlier backlog.Point `json:"earlier,omitzero"`
+	storedQueues
+	Trend   storedTrend `json:"trend,omitzero"`
+	Earlier storedPoint `json:"earlier,omitzero"`
 
 	// Before version 3, these stood for the findings.
 	UnknownSince   time.Time      `json:"unknownSince,omitzero"`
@@ -46,11 +46,12 @@ type storedSummary struct {
 
 func newStoredSummary(s *backlog.Summary) *storedSummary {
 	stored := &storedSummary{
-		ConfigHash: s.ConfigHash, SourceID: s.SourceID, HistoryKey: s.HistoryKey, Status: s.Status, Timing: s.Timing,
-		Failure: s.Failure, LastKnown: s.LastKnown, Figures: s.Figures, WorstPart: s.WorstPart, WorstHolder: s.WorstHolder,
-		MemberCount: s.MemberCount, NeverSeenAlive: !s.SeenAlive, Dormant: s.Dormant,
-		Missing: s.Missing, MissingCount: s.MissingCount, MissingSince: s.MissingSince, Activity: s.Activity,
-		Abandoned: s.Abandoned, Notes: s.Notes, Findings: storeFindings(s.Findings), Queues: s.Queues, Trend: s.Trend, Earlier: s.Earlier,
+		ConfigHash: s.ConfigHash, SourceID: s.SourceID, HistoryKey: s.HistoryKey, Status: s.Status, storedTiming: storedTiming(s.Timing),
+		Failure: (*storedFailure)(s.Failure), LastKnown: (*storedLastKnown)(s.LastKnown), storedFigures: storedFigures(s.Figures),
+		WorstPart: s.WorstPart, WorstHolder: s.WorstHolder, MemberCount: s.MemberCount, NeverSeenAlive: !s.SeenAlive, Dormant: s.Dormant,
+		Missing: storeMissing(s.Missing), MissingCount: s.MissingCount, MissingSince: s.MissingSince,
+		storedActivity: storedActivity(s.Activity), Abandoned: s.Abandoned, Notes: s.Notes, Findings: storeFindings(s.Findings),
+		storedQueues: newStoredQueues(s.Queues), Trend: newStoredTrend(s.Trend), Earlier: storedPoint(s.Earlier),
 	}
 	if !s.FirstSeen.IsZero() {
 		stored.FirstSeen = s.FirstSeen.Unix()
@@ -60,11 +61,12 @@ func newStoredSummary(s *backlog.Summary) *storedSummary {
 
 func (s *storedSummary) load(version byte) backlog.Summary {
 	loaded := backlog.Summary{
-		ConfigHash: s.ConfigHash, SourceID: s.SourceID, HistoryKey: s.HistoryKey, Status: s.Status, Timing: s.Timing,
-		Failure: s.Failure, LastKnown: s.LastKnown, Figures: s.Figures, WorstPart: s.WorstPart, WorstHolder: s.WorstHolder,
-		MemberCount: s.MemberCount, SeenAlive: !s.NeverSeenAlive, Dormant: s.Dormant,
-		Missing: s.Missing, MissingCount: s.MissingCount, MissingSince: s.MissingSince, Activity: s.Activity,
-		Abandoned: s.Abandoned, Notes: s.Notes, Findings: loadFindings(s.Findings), Queues: s.Queues, Trend: s.Trend, Earlier: s.Earlier,
+		ConfigHash: s.ConfigHash, SourceID: s.SourceID, HistoryKey: s.HistoryKey, Status: s.Status, Timing: backlog.Timing(s.storedTiming),
+		Failure: (*backlog.Failure)(s.Failure), LastKnown: (*backlog.LastKnown)(s.LastKnown), Figures: backlog.Figures(s.storedFigures),
+		WorstPart: s.WorstPart, WorstHolder: s.WorstHolder, MemberCount: s.MemberCount, SeenAlive: !s.NeverSeenAlive, Dormant: s.Dormant,
+		Missing: loadMissing(s.Missing), MissingCount: s.MissingCount, MissingSince: s.MissingSince,
+		Activity: backlog.Activity(s.storedActivity), Abandoned: s.Abandoned, Notes: s.Notes, Findings: loadFindings(s.Findings),
+		Queues: s.storedQueues.load(), Trend: s.Trend.load(), Earlier: backlog.Point(s.Earlier),
 	}
 	if s.FirstSeen != 0 {
 		loaded.FirstSeen = time.Unix(s.FirstSeen, 0).UTC()

@@ -38,34 +38,34 @@ type Receipt struct {
 // maxPushedText bounds a pushed id, position or name.
 const maxPushedText = 256
 
-// Attempt checks a push that was received at that time, and returns it as the pipeline takes it.
-func (p *Push) Attempt(from backlog.Reporter, at time.Time) (a backlog.Attempt, err error) {
-	a.ErrorCounter = p.FetchErrorTotal
+// Measurement checks a push that was received at that time, and returns it as backlog.Advance takes it.
+func (p *Push) Measurement(from backlog.Reporter, at time.Time) (m backlog.Measurement, readings []backlog.Reading, err error) {
+	m.ErrorCounter = p.FetchErrorTotal
 	switch {
 	case p.FetchErrorTotal.OrZero() < 0:
-		return a, fmt.Errorf("fetchErrorTotal is negative: %s", p.FetchErrorTotal)
+		return m, nil, fmt.Errorf("fetchErrorTotal is negative: %s", p.FetchErrorTotal)
 	case p.Backlog != nil && p.Parts == nil && p.Error == "":
 		b, err := p.Backlog.value()
 		if err != nil {
-			return a, fmt.Errorf("backlog: %w", err)
+			return m, nil, fmt.Errorf("backlog: %w", err)
 		}
-		a.Whole, a.Readings = true, []backlog.Reading{{ID: from.Node, Backlog: b, Basis: backlog.Reported}}
+		m.Whole, readings = true, []backlog.Reading{{ID: from.Node, Backlog: b, Basis: backlog.Reported}}
 		if !b.Known() && b.LastCaughtUp.IsZero() {
-			a.Failure = &backlog.Failure{Cause: backlog.NotMeasured, Reason: "the node has no value at present"}
+			m.Failure = &backlog.Failure{Cause: backlog.NotMeasured, Reason: "the node has no value at present"}
 		}
 	case p.Backlog == nil && p.Parts != nil && p.Error == "":
-		a.Readings = make([]backlog.Reading, len(p.Parts))
+		readings = make([]backlog.Reading, len(p.Parts))
 		for i, part := range p.Parts {
-			if a.Readings[i], err = part.reading(at); err != nil {
-				return a, fmt.Errorf("parts[%d]: %w", i, err)
+			if readings[i], err = part.reading(at); err != nil {
+				return m, nil, fmt.Errorf("parts[%d]: %w", i, err)
 			}
 		}
 	case p.Backlog == nil && p.Parts == nil && p.Error != "":
-		a.Failure = &backlog.Failure{Cause: backlog.Failed, Reason: p.Error}
+		m.Failure = &backlog.Failure{Cause: backlog.Failed, Reason: p.Error}
 	default:
-		return a, errors.New("the body must have exactly one of backlog, parts and error")
+		return m, nil, errors.New("the body must have exactly one of backlog, parts and error")
 	}
-	return a, a.Validate()
+	return m, readings, backlog.ValidateReadings(readings)
 }
 
 func (b *Backlog) value() (v backlog.Backlog, err error) {

@@ -37,28 +37,31 @@ type QueuePush struct {
 	Items []backlog.QueueItem `json:"items,omitzero"`
 }
 
-// Attempt checks a pushed snapshot, and returns it as the pipeline takes it.
-func (p *QueuePush) Attempt(from backlog.Reporter, _ time.Time) (backlog.Attempt, error) {
+// Measurement checks a pushed snapshot, and returns it as backlog.Advance takes it.
+func (p *QueuePush) Measurement(from backlog.Reporter, _ time.Time) (backlog.Measurement, []backlog.Reading, error) {
 	snapshot := backlog.Snapshot{Size: p.Size, Listed: p.Items != nil, Items: p.Items}
-	a := backlog.Attempt{Readings: []backlog.Reading{snapshot.Reading(from)}, Head: snapshot.Head()}
+	return backlog.Measurement{Head: snapshot.Head()}, []backlog.Reading{snapshot.Reading(from)}, p.validate()
+}
+
+func (p *QueuePush) validate() error {
 	if err := p.Size.Validate(); err != nil {
-		return a, fmt.Errorf("size: %w", err)
+		return fmt.Errorf("size: %w", err)
 	}
 	switch queued := p.Size.FlowFiles.Or(p.Size.Records); {
 	case !queued.Known():
-		return a, errors.New("size needs flowFileCount or recordCount")
+		return errors.New("size needs flowFileCount or recordCount")
 	case len(p.Items) > backlog.MaxQueueItems:
-		return a, fmt.Errorf("there are %d items, and the limit is %d: list the head of the queue", len(p.Items), backlog.MaxQueueItems)
+		return fmt.Errorf("there are %d items, and the limit is %d: list the head of the queue", len(p.Items), backlog.MaxQueueItems)
 	case int64(len(p.Items)) > queued.OrZero():
-		return a, fmt.Errorf("there are %d items, but size says that %s are queued", len(p.Items), queued)
+		return fmt.Errorf("there are %d items, but size says that %s are queued", len(p.Items), queued)
 	}
 	for i, item := range p.Items {
 		if item.ID == "" || item.Size.OrZero() < 0 || max(len(item.ID), len(item.Name), len(item.Node)) > maxPushedText {
-			return a, fmt.Errorf("items[%d] needs an id, a size that is not negative, and no text over %d bytes", i, maxPushedText)
+			return fmt.Errorf("items[%d] needs an id, a size that is not negative, and no text over %d bytes", i, maxPushedText)
 		}
 		if err := checkYear("queuedAt", item.QueuedAt); err != nil {
-			return a, fmt.Errorf("items[%d]: %w", i, err)
+			return fmt.Errorf("items[%d]: %w", i, err)
 		}
 	}
-	return a, nil
+	return nil
 }
