@@ -60,7 +60,8 @@ func failing(cause backlog.Cause, err error) attempt {
 // evaluate polls the processors that are named, which are then all that are expected.
 func (f *fleet) evaluate(polled attempts) alert.Result {
 	f.now = f.now.Add(time.Minute)
-	in := alert.Input{Config: f.config, Receivers: []*config.Receiver{{Name: "default", Key: "default"}}, DiscoveryErrors: f.discoveryErrors, Now: f.now}
+	receivers := append([]*config.Receiver{{Name: "default", Key: "default"}}, f.config.Notify...)
+	in := alert.Input{Config: f.config, Receivers: receivers, DiscoveryErrors: f.discoveryErrors, Now: f.now}
 	for _, id := range slices.Sorted(maps.Keys(polled)) {
 		p, a := f.config.Processor(id), polled[id]
 		next := backlog.Measurement{ConfigHash: p.ConfigHash, StartedAt: f.now, Failure: a.failure}

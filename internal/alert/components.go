@@ -76,7 +76,7 @@ func (e *evaluation) evaluateComponent(c *Component) {
 				continue
 			}
 			if len(s.held) > 0 {
-				e.tell(incident, s, func() Notice { return e.describeTrouble(c, s.audible) })
+				e.tell(incident, s, func(news backlog.Findings) Notice { return e.describeTrouble(c, s.audible, news) })
 			}
 		}
 	}

@@ -77,9 +77,9 @@ func (e *evaluation) describe(c *Component) *Affected {
 	return a
 }
 
-// describeTrouble words some of a component's findings.
-func (e *evaluation) describeTrouble(c *Component, findings backlog.Findings) Notice {
-	a, lead := e.describe(c), leadOf(findings)
+// describeTrouble words some of a component's findings, of which some may be news.
+func (e *evaluation) describeTrouble(c *Component, findings, news backlog.Findings) Notice {
+	a, lead := e.describe(c), leadOf(findings, news)
 	for _, f := range findings[:min(len(findings), maxFindings)] {
 		a.Findings = append(a.Findings, NewFinding(&f))
 	}
@@ -96,7 +96,7 @@ func (e *evaluation) describeTrouble(c *Component, findings backlog.Findings) No
 		causes = append(causes, "it has not been seen running, so this is only a warning")
 	}
 	a.Cause = oneLine(strings.Join(causes, "; "))
-	a.Runbook, a.Command = runbook(c, findings), e.nextCommand(c, lead)
+	a.Runbook, a.Command = runbook(c, append(backlog.Findings{*lead}, findings...)), e.nextCommand(c, lead)
 	return Notice{Headline: headline(c, lead), Component: a}
 }
 
@@ -129,8 +129,13 @@ func troubleWord(kind backlog.Kind) string {
 	return "breaching"
 }
 
-// leadOf picks the finding for the headline: the worst that the last poll showed. A threshold says least.
-func leadOf(findings backlog.Findings) *backlog.Finding {
+// leadOf picks the finding for the headline: of those on a topic with news, the worst that the last poll showed. A threshold says least.
+func leadOf(findings, news backlog.Findings) *backlog.Finding {
+	if news != nil {
+		findings = findings.Where(func(f *backlog.Finding) bool {
+			return news.Any(func(n *backlog.Finding) bool { return n.Topic == f.Topic })
+		})
+	}
 	if shown := findings.Where(func(f *backlog.Finding) bool { return !f.Unproven }); shown != nil {
 		findings = shown
 	}

@@ -5,16 +5,16 @@ import "sourcebacklog/internal/backlog"
 // AnyTopic is the topic of a finding that was told without a record of its topic. It covers them all.
 const AnyTopic = "*"
 
-// hear reports whether anything audible is news, and returns what the receiver will then have heard.
+// hear returns what the receiver will have heard once it is told, and what of the audible is news.
 // A finding that takes over from a worse one is no news. One that comes back after it was over is.
-func hear(heard, held, audible backlog.Findings) (next backlog.Findings, isNews bool) {
+func hear(heard, held, audible backlog.Findings) (next, news backlog.Findings) {
 	isCovered := func(f *backlog.Finding) bool {
 		return heard.Any(func(h *backlog.Finding) bool { return covers(h, f) })
 	}
-	isNews = audible.Any(func(f *backlog.Finding) bool { return !isCovered(f) })
+	news = audible.Where(func(f *backlog.Finding) bool { return !isCovered(f) })
 	for _, f := range held {
 		known := heard.Find(f.ID())
-		toldNow := isNews && audible.Find(f.ID()) != nil
+		toldNow := news != nil && audible.Find(f.ID()) != nil
 		kept := backlog.Finding{Kind: f.Kind, Severity: f.Severity, Topic: f.Topic, FromWarn: f.FromWarn, Limit: f.Limit}
 		switch {
 		case known != nil && (covers(known, &f) || !toldNow && !isCovered(&f)):
@@ -24,7 +24,7 @@ func hear(heard, held, audible backlog.Findings) (next backlog.Findings, isNews 
 		}
 		next = append(next, kept)
 	}
-	return next, isNews
+	return next, news
 }
 
 // covers reports whether a receiver that has heard of one finding needs no message about another.

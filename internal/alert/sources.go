@@ -113,7 +113,7 @@ func (e *evaluation) tellOfFault(source string, kind backlog.Kind, headline stri
 				continue
 			}
 			if n.Count++; n.Count <= maxAffected {
-				n.Components = append(n.Components, *e.describeTrouble(c, backlog.Findings{*c.sourceFault(kind)}).Component)
+				n.Components = append(n.Components, *e.describeTrouble(c, backlog.Findings{*c.sourceFault(kind)}, nil).Component)
 			}
 		}
 		return n

@@ -91,7 +91,7 @@ type story struct {
 }
 
 // tell queues a notice if anything audible is worse than what the receiver has heard, or if a reminder is due.
-func (e *evaluation) tell(incident *Incident, s story, describe func() Notice) {
+func (e *evaluation) tell(incident *Incident, s story, describe func(news backlog.Findings) Notice) {
 	a := incident.openAlert(s.to.Key, s.lane)
 	if a == nil && len(s.audible) == 0 {
 		return
@@ -99,14 +99,14 @@ func (e *evaluation) tell(incident *Incident, s story, describe func() Notice) {
 	if a == nil {
 		a = e.newAlert(incident, s)
 	}
-	var isNews bool
-	a.Heard, isNews = hear(a.Heard, s.held, s.audible)
-	if !isNews && !e.reminderIsDue(a, s) {
+	var news backlog.Findings
+	a.Heard, news = hear(a.Heard, s.held, s.audible)
+	if news == nil && !e.reminderIsDue(a, s) {
 		return
 	}
-	n := describe()
+	n := describe(news)
 	n.State, n.At, n.Severity = InTrouble, e.Now, s.audible.Severity()
-	n.Repeats, n.Vanished = !isNews, s.audible.Any(isVanished)
+	n.Repeats, n.Vanished = news == nil, s.audible.Any(isVanished)
 	if a.Severity != backlog.Critical {
 		a.Severity = n.Severity
 	}
@@ -139,7 +139,7 @@ func (e *evaluation) tellOf(incident *Incident, f backlog.Finding, isFor func(*a
 		if isFor(to) {
 			s.audible = findings
 		}
-		e.tell(incident, s, func() Notice { return describe(to) })
+		e.tell(incident, s, func(backlog.Findings) Notice { return describe(to) })
 	}
 }
 

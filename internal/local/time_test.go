@@ -81,3 +81,16 @@ func TestTasksThatWaitTheirTurnAreNotDroppedAsOverdue(t *testing.T) {
 		}
 	})
 }
+
+func TestAMessageFollowsThePollThatProvesItWithoutWaitingForTheSweep(t *testing.T) {
+	const yaml = `
+sources: {main: {type: kafka, brokers: ["127.0.0.1:1"]}}
+processors: [{id: p, source: main, group: g, alarm: {records: 10, for: 1m}}]`
+	harness.Run(t, yaml, func(t *testing.T, r *harness.Harness) {
+		r.Cluster.Set("g", 50)
+		simulate(r, t.TempDir(), time.Minute+20*time.Second, func(*Pipeline) {}) // it polls at 0 s and 60 s, and sweeps at 30 s
+		if got := subjects(r); !slices.Equal(got, []string{"p is past its alarm threshold"}) {
+			t.Errorf("within 20 s of the second poll it sent %q", got)
+		}
+	})
+}

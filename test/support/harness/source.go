@@ -26,6 +26,8 @@ type Partition struct {
 	Broken string
 	// Detached says that no consumer holds it.
 	Detached bool
+	// WaitingSince, if set, is the timestamp of any record that waits.
+	WaitingSince time.Time
 }
 
 // Cluster is a scripted cluster. It stands in for every source in the configuration. A processor reads its Kafka group, or else the group named by its id.
@@ -137,8 +139,12 @@ func (p *Partition) reading(id string) backlog.Reading {
 	if p.Detached {
 		consumer = backlog.Detached
 	}
+	var oldest time.Time
+	if waiting > 0 {
+		oldest = p.WaitingSince
+	}
 	return backlog.Reading{
-		ID: id, Basis: backlog.Counted, Position: strconv.FormatInt(p.Commit, 10), Consumer: consumer,
+		ID: id, OldestWaiting: oldest, Basis: backlog.Counted, Position: strconv.FormatInt(p.Commit, 10), Consumer: consumer,
 		Backlog: backlog.Backlog{Counts: backlog.Counts{Records: backlog.Of(waiting), Bytes: backlog.Of(waiting * RecordSize)}, Precision: backlog.Exact},
 		Done:    backlog.Of(p.Commit), End: backlog.Of(p.End), InRecords: true, OffsetLag: backlog.Of(waiting),
 	}
