@@ -25,7 +25,7 @@ func startAccount(t *testing.T) {
 
 func TestCheckOfAnAccountOrAQueueNeedsNoConfig(t *testing.T) {
 	startAccount(t)
-	run(t, "check aws://us-east-1").expect(t, 3, "aws.sqs.orders-mail lambda.mailer.sqs.orders-mail aws STOPPED", "function=mailer", "aws.sqs.idle aws CAUGHT_UP", "2 in flight",
+	run(t, "check aws://us-east-1").expect(t, exitAlarm, "aws.sqs.orders-mail lambda.mailer.sqs.orders-mail aws STOPPED", "function=mailer", "aws.sqs.idle aws CAUGHT_UP", "2 in flight",
 		"NOT MEASURED: checkpoint table app does not name its stream")
 	for line, want := range map[string]string{
 		"check aws://us-east-1 --kinds sqs --tags env=prod --labels-from-tags team": "team=shop",
@@ -34,7 +34,11 @@ func TestCheckOfAnAccountOrAQueueNeedsNoConfig(t *testing.T) {
 		"check sqs://sqs.us-east-1.amazonaws.com/123456789012/orders-jobs":          "orders-jobs sqs BEHIND",
 		"check sqs://orders-*":                                                      "sqs.orders-mail sqs BEHIND",
 	} {
-		if o := run(t, "%s", line).expect(t, 3, want); strings.Contains(o.stdout, "sqs.idle") {
+		code := exitOK
+		if want == "STOPPED" {
+			code = exitAlarm
+		}
+		if o := run(t, "%s", line).expect(t, code, want); strings.Contains(o.stdout, "sqs.idle") {
 			t.Errorf("%s gave:\n%s", line, o.stdout)
 		}
 	}

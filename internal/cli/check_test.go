@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/wire"
 	"sourcebacklog/test/support/fake/certs"
@@ -103,6 +104,10 @@ func TestTheVerdictPutsFailureBeforeAlarmAndNeverPassesNothing(t *testing.T) {
 		return check
 	}
 	fine, sink, loud := wire.Summary{Status: backlog.Behind}, wire.Summary{ID: "sink"}, wire.Summary{Breaches: []string{"age"}}
+	with := func(severity backlog.Severity, state string) wire.Check {
+		finding := wire.Finding{Finding: alert.Finding{Kind: backlog.KindStalled, Severity: severity}, State: state}
+		return of(wire.Summary{Status: backlog.Behind, Findings: []wire.Finding{finding}})
+	}
 	unlisted := of(fine)
 	unlisted.Sources = []wire.SourceFailure{{Name: "main"}}
 	for name, c := range map[string]struct {
@@ -112,6 +117,10 @@ func TestTheVerdictPutsFailureBeforeAlarmAndNeverPassesNothing(t *testing.T) {
 	}{
 		"behind":           {of(fine, sink), nil, exitOK},
 		"alarm":            {of(fine, loud), nil, exitAlarm},
+		"critical":         {with(backlog.Critical, wire.FindingFiring), nil, exitAlarm},
+		"unproven":         {with(backlog.Critical, wire.FindingUnproven), nil, exitAlarm},
+		"easing":           {with(backlog.Critical, wire.FindingEasing), nil, exitOK},
+		"warning":          {with(backlog.Warning, wire.FindingFiring), nil, exitOK},
 		"error":            {of(loud, wire.Summary{Error: "down"}), nil, exitFailed},
 		"missing part":     {of(loud, wire.Summary{MissingCount: 1}), nil, exitFailed},
 		"unknown":          {of(wire.Summary{Status: backlog.Unknown}), nil, exitFailed},

@@ -24,7 +24,7 @@ const (
 	exitOK     = 0
 	exitFailed = 1 // something failed, or is missing
 	exitUsage  = 2 // bad usage or config
-	exitAlarm  = 3 // all was measured, and a threshold is passed
+	exitAlarm  = 3 // all was measured, and a finding is critical or an alarm threshold is passed
 )
 
 // Env is the process that a command runs in.
@@ -125,7 +125,7 @@ consumer is caught up, and whether it keeps pace. It joins no group and commits 
 		commands []*cobra.Command
 	}{
 		{"Measure from this machine:", []*cobra.Command{a.checkCommand(), a.peekCommand(), a.serveCommand()}},
-		{"Call a deployed or served API:", []*cobra.Command{a.getCommand(), a.muteCommand(), a.pushCommand(), a.uiCommand()}},
+		{"Call a deployed or served API:", []*cobra.Command{a.getCommand(), a.alertsCommand(), a.muteCommand(), a.pushCommand(), a.uiCommand()}},
 		{"Write and deploy a config:", []*cobra.Command{a.initCommand(), a.schemaCommand(), a.tokenCommand(), a.validateCommand(), a.notifyCommand(), a.packageCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

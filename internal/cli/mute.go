@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,15 +28,16 @@ type muteFlags struct {
 func (a *app) muteCommand() *cobra.Command {
 	var f muteFlags
 	cmd := &cobra.Command{
-		Use:   "mute [ID]",
+		Use:   "mute [ID or NAME]",
 		Short: "Silence alarms and messages for a while",
 		Long: `Mute one processor or connector, or make a silence for all that match, now or later. They are still measured.
-A silence records its author and its reason, and covers only what its author may mute.
+Both record their author and reason. A silence covers only what its author may mute.
 
 ` + credentialsHelp,
-		Example: `  backlog mute orders --for 2h
+		Example: `  backlog mute orders --for 2h --reason 'replaying'
   backlog mute orders --off
   backlog mute --match 'name=payments-.*' --label env=prod --for 2h --reason 'broker upgrade'
+  backlog mute --match severity=warning --for 8h
   backlog mute --list
   backlog mute --silence k3v7q2m5xa --off`,
 		Args:              cobra.MaximumNArgs(1),
@@ -44,13 +46,14 @@ A silence records its author and its reason, and covers only what its author may
 	flags := cmd.Flags()
 	flags.Var(&f.length, "for", "how long, such as 2h")
 	flags.Func("until", "until this `TIME`, such as 2030-01-31T09:00:00Z", setTime(&f.silence.Until))
-	flags.Func("match", "silence what fits `KEY=PATTERN`: a regular expression for the whole id, name, source, type or topic", f.silence.Match.Add)
+	flags.Func("match", "silence what fits `KEY=PATTERN`: a regular expression for the whole id, name, source, type, topic or severity",
+		f.silence.Match.Add)
 	flags.Func("label", "silence what has this label, as `NAME=VALUE`", f.silence.Match.Labels.Add)
-	flags.StringVar(&f.silence.Reason, "reason", "", "the `TEXT` to record; with an id, it makes a silence for that id")
+	flags.StringVar(&f.silence.Reason, "reason", "", "the `TEXT` to record, for whoever finds it")
 	flags.BoolVar(&f.off, "off", false, "end the mute, or the silence")
 	flags.StringVar(&f.silenceID, "silence", "", "the `ID` of the silence to end")
-	flags.BoolVar(&f.list, "list", false, "list the silences, or those that cover an id")
-	flags.BoolVar(&f.asJSON, "json", false, "print silences as JSON")
+	flags.BoolVar(&f.list, "list", false, "list the mutes and silences, or those that cover one component")
+	flags.BoolVar(&f.asJSON, "json", false, "print what is made or listed as JSON")
 	cmd.MarkFlagsOneRequired("for", "until", "off", "list")
 	cmd.MarkFlagsMutuallyExclusive("for", "until", "off", "list")
 	f.api.register(cmd)
@@ -62,7 +65,7 @@ func (f *muteFlags) check(args []string) error {
 	matches := !f.silence.Match.IsEmpty()
 	switch {
 	case (f.off || f.list) && (matches || f.silence.Reason != ""):
-		return usageError("--match, --label and --reason make a silence. To end one, find it with --list, and give --silence ID --off")
+		return usageError("--match, --label and --reason go with --for or --until. To end a silence, find it with --list, and give --silence ID --off")
 	case f.silenceID != "" && (!f.off || len(args) > 0):
 		return usageError("--silence goes with --off, and with no other id")
 	case f.silenceID != "":
@@ -70,9 +73,11 @@ func (f *muteFlags) check(args []string) error {
 	case len(args) > 0 && f.silence.Match.ID.IsSet():
 		return usageError("give an id or --match id=PATTERN, not both")
 	case len(args) == 0 && !matches && !f.list:
-		return usageError("give the id of a processor or a connector, or --match or --label")
+		return usageError("give the id or the name of a processor or a connector, or --match or --label")
+	case len(args) > 0 && args[0] == "":
+		return usageError("the id is empty")
 	}
-	return checkIDs(args...)
+	return nil
 }
 
 func (a *app) mute(ctx context.Context, f muteFlags, args []string) error {
@@ -86,7 +91,13 @@ func (a *app) mute(ctx context.Context, f muteFlags, args []string) error {
 	if f.length > 0 {
 		f.silence.Until = time.Now().Add(time.Duration(f.length)).Truncate(time.Second)
 	}
-	switch id := append(args, "")[0]; {
+	var id string
+	if len(args) > 0 {
+		if id, err = client.IDOf(ctx, args[0]); err != nil {
+			return err
+		}
+	}
+	switch {
 	case f.list:
 		return a.listSilences(ctx, client, id, f.asJSON)
 	case f.silenceID != "":
@@ -96,18 +107,33 @@ func (a *app) mute(ctx context.Context, f muteFlags, args []string) error {
 		return a.say("Silence %s has ended.", f.silenceID)
 	case f.off:
 		return a.unmute(ctx, client, id)
-	case f.silence.Match.IsEmpty() && f.silence.Reason == "":
-		muted, err := client.Mute(ctx, id, f.silence.Until)
-		if err != nil {
-			return err
-		}
-		return a.say("%s is muted until %s.%s", id, backlog.FormatInstant(f.silence.Until), sentence(muted.Note))
+	case f.silence.Match.IsEmpty():
+		return a.muteOne(ctx, client, id, f)
 	case id != "":
 		if f.silence.Match.ID, err = config.NewPattern(regexp.QuoteMeta(id)); err != nil {
 			return usageError("the id is too long")
 		}
 	}
 	return a.silence(ctx, client, f)
+}
+
+func (a *app) muteOne(ctx context.Context, client *remote.Client, id string, f muteFlags) error {
+	muted, err := client.Mute(ctx, id, wire.Mute{Until: f.silence.Until, Reason: f.silence.Reason})
+	if err != nil {
+		return err
+	}
+	if !f.asJSON {
+		return a.say("%s is muted until %s.%s", id, backlog.FormatInstant(muted.Until), sentence(muted.Note))
+	}
+	// The list gives it in the shape of any other silence, with its id.
+	list, err := client.Silences(ctx, id)
+	if err != nil {
+		return fmt.Errorf("%s is muted, but reading the mute back failed: %w", id, err)
+	}
+	if i := slices.IndexFunc(list.Silences, func(s wire.Silence) bool { return s.Component == id }); i >= 0 {
+		return writeJSON(a.Stdout, list.Silences[i], "  ")
+	}
+	return writeJSON(a.Stdout, muted, "  ")
 }
 
 func (a *app) silence(ctx context.Context, client *remote.Client, f muteFlags) error {
@@ -121,7 +147,15 @@ func (a *app) silence(ctx context.Context, client *remote.Client, f muteFlags) e
 	if f.asJSON {
 		return writeJSON(a.Stdout, s, "  ")
 	}
-	return a.say("Silenced %s until %s. To end it: backlog mute --silence %s --off", plural(s.ComponentCount, "component"), backlog.FormatInstant(s.Until), s.ID)
+	covered := plural(s.ComponentCount, "component")
+	if !coversAllFindings(&s.Match) {
+		covered = "the matching findings of " + covered
+	}
+	return a.say("Silenced %s until %s. To end it: backlog mute --silence %s --off", covered, backlog.FormatInstant(s.Until), s.ID)
+}
+
+func coversAllFindings(m *config.Match) bool {
+	return !m.Topic.IsSet() && m.Severity.Selects(string(backlog.Critical)) && m.Severity.Selects(string(backlog.Warning))
 }
 
 func (a *app) unmute(ctx context.Context, client *remote.Client, id string) error {
@@ -130,7 +164,7 @@ func (a *app) unmute(ctx context.Context, client *remote.Client, id string) erro
 	}
 	list, _ := client.Silences(ctx, id) // an earlier release has no silences
 	for _, s := range list.Silences {
-		if !s.Match.Topic.IsSet() {
+		if !s.Match.Topic.IsSet() && s.Match.Severity.Selects(string(backlog.Critical)) {
 			return a.say("%s has no mute of its own now, but a silence covers it until %s. To end that: backlog mute --silence %s --off", id, backlog.FormatInstant(s.Until), s.ID)
 		}
 	}
@@ -144,7 +178,7 @@ func (a *app) listSilences(ctx context.Context, client *remote.Client, id string
 	case asJSON:
 		return writeJSON(a.Stdout, list, "  ")
 	case len(list.Silences) == 0:
-		return a.say("There are no silences. `backlog get` shows each component's own mute.")
+		return a.say("There are no mutes or silences.")
 	default:
 		return table.WriteSilences(a.Stdout, list.Silences, a.tableOptions())
 	}

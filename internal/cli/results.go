@@ -23,7 +23,7 @@ const exitCodesHelp = `Exit codes:
   0  all was measured
   1  something failed or is missing; the rest is printed
   2  bad usage or config
-  3  all was measured, and an alarm threshold is passed`
+  3  all was measured, and a finding is critical or an alarm threshold is passed`
 
 // resultFlags are those of the commands that print summaries.
 type resultFlags struct {
@@ -82,6 +82,7 @@ func (a *app) show(ctx context.Context, f resultFlags, asked []string, next roun
 }
 
 // verdict is nil only where something was measured, nothing is missing, no threshold is passed, and no finding is critical.
+// A threshold counts while it is pending, since a single check cannot wait for its `for`.
 func verdict(check wire.Check, asked []string) error {
 	failed, alarm, measured := len(check.Sources) > 0, false, false
 	for _, c := range slices.Concat(check.Processors, check.Connectors) {

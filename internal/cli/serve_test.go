@@ -46,7 +46,7 @@ connectors: [{id: flow, processors: [jet], queues: [{id: buffer, pushed: true}]}
 	run(t, "push jet --node a --records 1,025 --bytes 2000 --exact").expect(t, exitOK)
 	run(t, "get jet").expect(t, exitOK, "BEHIND 1,025 1.95 KB")
 	runWithInput(t, "\uFEFF"+`{"backlog": {"recordCount": 1000}}`, "push", "jet", "--node", "b").expect(t, exitOK)
-	run(t, "get").expect(t, exitAlarm, "jet pushed BEHIND >=2,025", "flow connector BEHIND >=2,025", "ALARM")
+	run(t, "get").expect(t, exitAlarm, "jet pushed BEHIND >=2,025", "flow connector BEHIND >=2,025", "jet: CRITICAL: records 2,025 is above 2,000")
 	run(t, "push jet --node b --error stuck").expect(t, exitOK)
 	run(t, "get jet").expect(t, exitFailed, "1 MISSING", "stuck")
 	run(t, "push jet --node b --delete").expect(t, exitOK)
@@ -70,7 +70,7 @@ connectors: [{id: flow, processors: [jet], queues: [{id: buffer, pushed: true}]}
 	run(t, "mute --list").expect(t, exitOK, "name=fl.* type=connector", "token:", "upgrade")
 	run(t, "mute flow --off").expect(t, exitOK, "a silence covers it", end)
 	run(t, "%s", end).expect(t, exitOK, "has ended")
-	run(t, "mute flow --list").expect(t, exitOK, "no silences")
+	run(t, "mute flow --list").expect(t, exitOK, "no mutes or silences")
 }
 
 func TestGetMeasuresAfreshAndPeekGoesThroughTheAPI(t *testing.T) {

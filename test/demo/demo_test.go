@@ -98,7 +98,7 @@ func movesThroughTheStatuses(t *testing.T, binary string) {
 	if row := regexp.MustCompile(`(?m)^kafka\.welcome-mailer +kafka +STOPPED +[\d,]+ `); !row.Match(demo.Output()) {
 		t.Error("it printed no table with the dead consumer")
 	}
-	for _, want := range []string{`Topics of search-indexer\n.*\nclicks `, `Sent to the growth team:\n.*welcome-mailer`, `welcome-mailer: ALARM: retention`} {
+	for _, want := range []string{`Topics of search-indexer\n.*\nclicks `, `Sent to the growth team:\n.*welcome-mailer`, `welcome-mailer: CRITICAL: retention`} {
 		servers.Eventually(t, patience, want, func() error {
 			if !regexp.MustCompile(want).Match(demo.Output()) {
 				return errors.New("it is not printed")

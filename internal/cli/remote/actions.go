@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"path"
 	"strconv"
-	"time"
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
@@ -43,8 +42,8 @@ func (c *Client) Forget(ctx context.Context, node Node) error {
 }
 
 // Mute silences a component until a time.
-func (c *Client) Mute(ctx context.Context, id string, until time.Time) (muted wire.Mute, _ error) {
-	body, err := json.Marshal(wire.Mute{Until: until})
+func (c *Client) Mute(ctx context.Context, id string, mute wire.Mute) (muted wire.Mute, _ error) {
+	body, err := json.Marshal(mute)
 	if err != nil {
 		return muted, fmt.Errorf("encoding the mute: %w", err)
 	}

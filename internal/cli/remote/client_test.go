@@ -106,7 +106,11 @@ func TestAFreshMeasurementIsPolledThenDeleted(t *testing.T) {
 				"GET " + request + "/r": {pending, `200 {"request": {"complete": true, ` + final + `}}`},
 			})
 			check, err := client.Read(t.Context(), Query{IDs: []string{"p"}, Fresh: true})
-			calls := []string{"POST " + request, "POST " + request, "GET " + request + "/r", "GET " + request + "/r", "DELETE " + request + "/r"}
+			calls := []string{"POST " + request, "POST " + request, "GET " + request + "/r", "GET " + request + "/r"}
+			if strings.Contains(final, "failureReason") {
+				calls = append(calls, "GET /v1/processors/p/backlog") // for its findings
+			}
+			calls = append(calls, "DELETE "+request+"/r")
 			if got := outcomes(check.Processors); err != nil || got != want || !slices.Equal(s.calls, calls) {
 				t.Errorf("got %q and %v after %q", got, err, s.calls)
 			}

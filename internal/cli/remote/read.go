@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/source"
@@ -68,6 +69,7 @@ func (c *Client) Read(ctx context.Context, q Query) (wire.Check, error) {
 		return wire.Check{}, err
 	}
 	for _, r := range rows {
+		r.findingsFromBreaches()
 		if r.kind == config.Connectors {
 			check.Connectors = append(check.Connectors, r.Checked)
 		} else {
@@ -81,7 +83,7 @@ func (c *Client) Read(ctx context.Context, q Query) (wire.Check, error) {
 func (c *Client) list(ctx context.Context, check *wire.Check) (rows []*row, err error) {
 	for _, kind := range []config.Kind{config.Processors, config.Connectors} {
 		var isList bool
-		err = eachPage(ctx, c, string(kind), func(page wire.List) string {
+		err = eachPage(ctx, c, string(kind), url.Values{}, func(page wire.List) string {
 			isList = page.IntervalSeconds > 0
 			for _, entry := range slices.Concat(page.Processors, page.Connectors) {
 				r := &row{kind: kind, Checked: wire.Checked{Summary: entry.Summary}, listed: true}
@@ -110,9 +112,9 @@ func (c *Client) list(ctx context.Context, check *wire.Check) (rows []*row, err 
 	return rows, nil
 }
 
-// eachPage gives each page to take, which returns the next one's token.
-func eachPage[Page any](ctx context.Context, c *Client, path string, take func(Page) (next string)) error {
-	for query := (url.Values{}); ; {
+// eachPage gives each page to take, which returns the next one's token. That is set in query.
+func eachPage[Page any](ctx context.Context, c *Client, path string, query url.Values, take func(Page) (next string)) error {
+	for {
 		var page Page
 		if err := c.call(ctx, http.MethodGet, path, query, nil, &page); err != nil {
 			return err
@@ -156,7 +158,7 @@ func (c *Client) complete(ctx context.Context, r *row, q Query) error {
 	if err != nil || !q.Parts || r.Error != "" {
 		return err
 	}
-	return eachPage(ctx, c, r.path("backlog/parts"), func(page wire.Parts) string {
+	return eachPage(ctx, c, r.path("backlog/parts"), url.Values{}, func(page wire.Parts) string {
 		r.Parts = append(r.Parts, page.Parts...)
 		return page.NextPageToken
 	})
@@ -196,10 +198,32 @@ func (c *Client) measure(ctx context.Context, r *row) error {
 	}
 	if entity.Request.FailureReason != "" || entity.Request.Summary == nil {
 		r.fail(cmp.Or(entity.Request.FailureReason, "the request ended without a figure"))
+		r.Findings = c.findingsOfFailed(ctx, r)
 	} else {
 		r.Summary = *entity.Request.Summary
 	}
 	return nil
+}
+
+// findingsOfFailed returns what is still held against a component whose fresh measurement failed, if the API will say.
+func (c *Client) findingsOfFailed(ctx context.Context, r *row) []wire.Finding {
+	var stored wire.Summary
+	err := c.call(ctx, http.MethodGet, r.path("backlog"), nil, nil, &stored)
+	if problem, ok := errors.AsType[*wire.Problem](err); ok {
+		return problem.Findings
+	}
+	return stored.Findings
+}
+
+// findingsFromBreaches keeps the passed thresholds in sight where the server is of a release that has no findings.
+func (r *row) findingsFromBreaches() {
+	if len(r.Findings) > 0 {
+		return
+	}
+	for _, breach := range r.Breaches {
+		finding := alert.Finding{Severity: backlog.Critical, Text: breach}
+		r.Findings = append(r.Findings, wire.Finding{Finding: finding, State: wire.FindingFiring})
+	}
 }
 
 func (r *row) path(rest string) string { return path.Join(string(r.kind), r.ID, rest) }
@@ -222,6 +246,7 @@ func (r *row) keepRefusal(err error) error {
 	case wire.CodeNotSupported, wire.CodeReportingFailed, wire.CodeNotMeasured, wire.CodeForbidden, wire.CodeNotFound:
 		r.fail(problem.Detail)
 		r.LastKnown, r.Missing, r.MissingCount = problem.LastKnown, problem.Missing, len(problem.Missing)
+		r.Findings = problem.Findings
 		r.SupportsBacklogReporting, r.Forbidden = problem.Code != wire.CodeNotSupported, problem.Code == wire.CodeForbidden
 		return nil
 	}

@@ -53,16 +53,16 @@ func (r *report) remarks(check wire.Check, components []wire.Checked) {
 }
 
 func remarksOn(s *wire.Summary) []cell {
-	var remarks []cell
+	remarks := findingRemarks(s)
 	if s.Error != "" {
 		remarks = append(remarks, cell{"FAILED: " + s.Error, red})
 	} else {
-		remarks = missingRemarks(s)
+		remarks = append(remarks, missingRemarks(s)...)
 	}
 	if s.UnknownReason != "" && len(s.Missing) == 0 {
 		remarks = append(remarks, cell{"UNKNOWN: " + s.UnknownReason, red})
 	}
-	if s.WorstPart != "" && (s.Status.Critical() && s.Status != backlog.Unknown || len(s.Breaches) > 0) {
+	if s.WorstPart != "" && slices.ContainsFunc(s.Findings, func(f wire.Finding) bool { return !f.Kind.Unmeasured() }) {
 		words := []string{"worst part " + s.WorstPart, since(s.Status, &s.Figures)}
 		if s.WorstHolder != "" && s.WorstHolder != s.WorstPart {
 			words[0] += ", held by " + s.WorstHolder
@@ -77,9 +77,6 @@ func remarksOn(s *wire.Summary) []cell {
 	if known := s.LastKnown; known != nil && known.Backlog != nil {
 		waiting := items(*known.Backlog, known.Estimate, known.ItemCount)
 		remarks = append(remarks, cell{text: fmt.Sprintf("last known: %s waiting at %s", waiting, known.MeasuredAt)})
-	}
-	for _, breach := range s.Breaches {
-		remarks = append(remarks, cell{"ALARM: " + breach, red})
 	}
 	for _, note := range s.Notes {
 		if !strings.HasSuffix(s.UnknownReason, note) {

@@ -7,12 +7,16 @@ import (
 	"sourcebacklog/internal/wire"
 )
 
-// WriteSilences prints a row for each silence.
+// WriteSilences prints a row for each silence and mute.
 func WriteSilences(w io.Writer, silences []wire.Silence, opts Options) error {
 	var rows [][]cell
 	for _, s := range silences {
+		match := s.Match.String()
+		if s.Component != "" {
+			match = "mute of " + s.Component
+		}
 		rows = append(rows, []cell{
-			{text: s.ID}, {text: s.Match.String()}, {text: backlog.FormatCount(int64(s.ComponentCount))},
+			{text: s.ID}, {text: match}, {text: backlog.FormatCount(int64(s.ComponentCount))},
 			{text: backlog.FormatInstant(s.Until)}, {text: s.Author}, {text: s.Reason},
 		})
 	}

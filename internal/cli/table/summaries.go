@@ -25,7 +25,7 @@ type report struct {
 }
 
 // Write prints processors and connectors as one table, worst first. Under it come the topics and parts of those
-// that have any, the cause of each failure, and a key to the marks used.
+// that have any, each finding, the cause of each failure, and a key to the marks used.
 func Write(w io.Writer, check wire.Check, opts Options) error {
 	components := slices.Concat(check.Processors, check.Connectors)
 	slices.SortFunc(components, func(a, b wire.Checked) int { return worseFirst(&a, &b) })
@@ -36,26 +36,29 @@ func Write(w io.Writer, check wire.Check, opts Options) error {
 	} else if len(check.Sources) == 0 {
 		r.line("No processors or connectors were found.", unstyled)
 	}
+	var findings []wire.Finding
 	for _, c := range components {
 		r.topics(c)
 		r.parts(c)
+		findings = append(findings, shownFindings(&c.Summary)...)
 	}
 	r.remarks(check, components)
+	r.stateKey(findings)
 	r.key()
 	_, err := io.WriteString(w, r.String())
 	return err
 }
 
-// urgency puts trouble that a status does not show, a missing part or a passed threshold, above mere lag.
+// urgency puts failures first, then what is critical, then any other finding, and all of those above mere lag.
 func urgency(s *wire.Checked) int {
 	switch {
 	case !s.SupportsBacklogReporting && s.Error == "", s.Dormant, s.Forbidden:
 		return 4
 	case s.Error != "":
 		return 0
-	case s.Status.Critical():
+	case slices.ContainsFunc(s.Findings, wire.Finding.IsCritical):
 		return 1
-	case s.MissingCount > 0 || len(s.Missing) > 0 || len(s.Breaches) > 0 || len(s.UnreadQueues) > 0:
+	case len(s.Findings) > 0 || len(s.UnreadQueues) > 0:
 		return 2
 	}
 	return 3
@@ -81,7 +84,7 @@ func (r *report) summaries(components []wire.Checked) {
 			c.Status = ""
 		}
 		rows[i] = slices.Concat(
-			[]cell{{text: c.ID}, {text: name}, {text: cmp.Or(c.Type, unknownMark)}, statusCell(c.Status)},
+			[]cell{{text: c.ID}, {text: name}, {text: cmp.Or(c.Type, unknownMark)}, componentStatusCell(&c.Summary)},
 			r.figureCells(c.Figures),
 			[]cell{rateCell(c.ProduceRate), rateCell(c.ConsumeRate), {text: c.Labels.String()}, notesCell(&c)},
 		)
@@ -89,6 +92,16 @@ func (r *report) summaries(components []wire.Checked) {
 	r.grid(slices.Concat([]column{{title: "ID"}, {title: "NAME", optional: true}, {title: "TYPE"}, {title: "STATUS"}}, figureColumns(), []column{
 		{title: "IN/S", right: true, optional: true}, {title: "OUT/S", right: true, optional: true}, {title: "LABELS", optional: true}, {title: "NOTES", optional: true},
 	}), rows)
+}
+
+// componentStatusCell is not red where all that is wrong is a warning.
+func componentStatusCell(s *wire.Summary) cell {
+	status := statusCell(s.Status)
+	critical := slices.ContainsFunc(s.Findings, func(f wire.Finding) bool { return f.Severity == backlog.Critical })
+	if status.style == red && len(s.Findings) > 0 && !critical {
+		status.style = yellow
+	}
+	return status
 }
 
 func notesCell(s *wire.Checked) cell {
@@ -105,12 +118,13 @@ func notesCell(s *wire.Checked) cell {
 	if n := max(s.MissingCount, len(s.Missing)); n > 0 && s.Error == "" {
 		notes = append(notes, backlog.FormatCount(int64(n))+" MISSING")
 	}
-	if len(s.Breaches) > 0 {
-		notes = append(notes, "ALARM")
-	}
 	emphasis := unstyled
 	if len(notes) > 0 {
 		emphasis = red
+	}
+	if findings := shownFindings(&s.Summary); len(findings) > 0 {
+		worst := findingLabel(findings[0])
+		notes, emphasis = append(notes, worst.text), cmp.Or(emphasis, worst.style)
 	}
 	if !s.SupportsBacklogReporting && s.Error == "" {
 		notes, emphasis = append(notes, "reports no backlog"), cmp.Or(emphasis, faint)

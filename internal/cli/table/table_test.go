@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/wire"
 )
@@ -25,6 +26,16 @@ func measured(id string, status backlog.Status, precision backlog.Precision, rec
 
 func failed(id, cause string) wire.Checked {
 	return wire.Checked{Summary: wire.Summary{ID: id, Type: "kafka", SupportsBacklogReporting: true, Status: backlog.Unknown, Error: cause}}
+}
+
+func finding(kind backlog.Kind, severity backlog.Severity, state, text string) wire.Finding {
+	return wire.Finding{Finding: alert.Finding{Kind: kind, Severity: severity, Text: text}, State: state}
+}
+
+func inZone(t *testing.T, zone *time.Location) {
+	before := time.Local
+	t.Cleanup(func() { time.Local = before })
+	time.Local = zone
 }
 
 func printed(t *testing.T, check wire.Check, opts Options) string {
@@ -44,27 +55,31 @@ func mixed() wire.Check {
 	large := measured("large", backlog.Behind, backlog.Exact, 1025, 1025)
 	large.Estimate.Bytes, large.AgeSeconds = backlog.Of(2000), backlog.Of(310)
 	loud := measured("loud", backlog.KeepingPace, backlog.Exact, 7, 7)
-	loud.Breaches = []string{"7 records is above 5"}
+	loud.Findings = []wire.Finding{finding(backlog.KindRecords, backlog.Warning, wire.FindingFiring, "records 7 is above 5")}
+	partial.Findings = []wire.Finding{finding(backlog.KindUnknown, backlog.Critical, wire.FindingPending, "1 missing")}
+	stuck := measured("stuck", backlog.Stopped, backlog.Exact, 1, 1)
+	stuck.Findings = []wire.Finding{finding(backlog.KindStopped, backlog.Critical, wire.FindingFiring, "no consumer is attached")}
 	return wire.Check{Processors: []wire.Checked{
 		{Summary: wire.Summary{ID: "a-sink"}}, fine, measured("日本", backlog.Behind, backlog.Exact, 2, 2), large, loud, partial,
-		measured("stuck", backlog.Stopped, backlog.Exact, 1, 1), failed("gone", "no such group"),
+		stuck, failed("gone", "no such group"),
 	}}
 }
 
 func TestTheWorstComesFirstAndOnlyExactFiguresGoUnmarked(t *testing.T) {
 	want := `ID       TYPE   STATUS         WAITING     BYTES     AGE  LAST CAUGHT UP  NOTES
 gone     kafka  UNKNOWN              -         -       -  -               FAILED
-stuck    kafka  STOPPED              1         -       -  -
+stuck    kafka  STOPPED              1         -       -  -               CRITICAL
 partial  kafka  BEHIND        >=5 (~9)         -       -  -               1 MISSING
-loud     kafka  KEEPING_PACE         7         -       -  -               ALARM
+loud     kafka  KEEPING_PACE         7         -       -  -               WARNING
 large    kafka  BEHIND           1,025  ~1.95 KB  5m 10s  -
 日本     kafka  BEHIND               2         -       -  -
 fine     kafka  CAUGHT_UP            0   0 bytes       -  now
 a-sink   -      -                    -         -       -  -               reports no backlog
 
 gone: FAILED: no such group
+stuck: CRITICAL: no consumer is attached
 partial: MISSING t/1: no leader
-loud: ALARM: 7 records is above 5
+loud: WARNING: records 7 is above 5
 
 >= is AT_LEAST: a lower bound, and more may wait. ~ is an estimate.
 `
@@ -83,7 +98,9 @@ func TestColourChangesNoWordAndNoAlignment(t *testing.T) {
 func TestAnOutageIsExplainedOnce(t *testing.T) {
 	var check wire.Check
 	for i := range 50 {
-		check.Processors = append(check.Processors, failed(fmt.Sprintf("p%02d", i), "connection refused"))
+		c := failed(fmt.Sprintf("p%02d", i), "connection refused")
+		c.Findings = []wire.Finding{finding(backlog.KindUnreachable, backlog.Critical, wire.FindingFiring, c.Error+c.ID)}
+		check.Processors = append(check.Processors, c)
 	}
 	if out := printed(t, check, Options{}); strings.Count(out, "refused") != 1 || !strings.Contains(out, "p00, p01, p02 and 47 more: FAILED") {
 		t.Error(out)
@@ -106,13 +123,21 @@ t/0   BEHIND       >=3      -    -  -                     42
 func TestNoOutsideTextReachesTheTerminalRaw(t *testing.T) {
 	evil := "\x1b[2J\u202e\r\u009b"
 	c := measured(evil, backlog.Status(evil), backlog.Exact, 1, 1)
-	c.Type, c.MutedUntil, c.Backlog.FormattedLastCaughtUp, c.Notes, c.Breaches = evil, evil, evil, []string{evil}, []string{evil}
+	c.Type, c.MutedUntil, c.Backlog.FormattedLastCaughtUp, c.Notes = evil, evil, evil, []string{evil}
+	c.Findings = []wire.Finding{{Finding: alert.Finding{Severity: backlog.Severity(evil), Topic: evil, Text: evil}, State: evil}}
 	c.Missing = []wire.Missing{{ID: evil, Reason: evil}}
 	c.Parts = []wire.Part{{ID: evil, Processor: evil, Node: evil, Position: evil, Host: evil, Note: evil}, {Error: evil}}
 	var out strings.Builder
 	out.WriteString(printed(t, wire.Check{Processors: []wire.Checked{c, failed("f", evil)}, Sources: []wire.SourceFailure{{Name: evil, Error: evil}}}, Options{}))
 	message := wire.Message{Part: evil, Position: evil, Time: evil, Kind: backlog.MessageKind(evil), Key: &evil, Payload: &evil, Headers: []wire.Header{{Key: evil, Value: &evil}}}
 	if err := WriteMessages(&out, wire.Messages{Messages: []wire.Message{message}}, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	a := wire.Alert{
+		Kind: evil, Name: evil, State: evil, Since: evil, EndedAt: evil, MutedUntil: evil, Labels: map[string]string{evil: evil},
+		Findings: c.Findings, Told: []wire.Told{{Receiver: evil, At: evil}}, Waiting: []string{evil},
+	}
+	if err := WriteAlerts(&out, []wire.Alert{a}, time.Time{}, Options{}); err != nil {
 		t.Fatal(err)
 	}
 	if strings.ContainsAny(out.String(), "\x1b\u202e\r\u009b") || !strings.Contains(out.String(), `payload: \x1b[2J\u202e\r\u009b`) {
@@ -147,10 +172,10 @@ func TestAFailedListingIsNotShownAsAnEmptyOne(t *testing.T) {
 }
 
 func TestTheTableSaysWhoHoldsWhatSinceWhenAndHowManyItCannotSee(t *testing.T) {
-	defer func(zone *time.Location) { time.Local = zone }(time.Local)
-	time.Local = time.FixedZone("EST", -5*3600)
+	inZone(t, time.FixedZone("EST", -5*3600))
 	stalled, stopped, unknown := measured("stalled", backlog.Stalled, backlog.Exact, 9, 9), measured("stopped", backlog.Stopped, backlog.Exact, 1, 1), measured("vague", backlog.Unknown, backlog.AtLeast, 0, 0)
 	stalled.Name, stalled.WorstPart, stalled.WorstHolder, stalled.StuckSince = "Payments", "t/3", "worker-1 on 10.0.0.7", "2026-12-25T13:00:00Z"
+	stalled.Findings = []wire.Finding{finding(backlog.KindStalled, backlog.Critical, wire.FindingFiring, "data has waited unmoved for 10m")}
 	stalled.ProduceRate, stalled.ConsumeRate = new(1234.4), new(0.0)
 	stalled.Parts = []wire.Part{
 		{ID: "t/3", Status: backlog.Blocked, Member: "worker-1", Host: "10.0.0.7", Figures: wire.Figures{BlockedSince: "2026-12-25T13:01:00.5Z"}},

@@ -1,0 +1,119 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"sourcebacklog/internal/alert"
+	"sourcebacklog/internal/config"
+	"sourcebacklog/internal/wire"
+)
+
+// AlertQuery says what Alerts should get.
+type AlertQuery struct {
+	// IDs are the components wanted, by id or by name. None means all that the caller may see.
+	IDs    []string
+	Labels config.Labels
+	// From, unless it is zero, adds the alerts that have ended since.
+	From time.Time
+}
+
+// Alerts returns every page of them, the latest first. A query for some components also gives the alerts on their sources.
+// An id, a name or labels that nothing has is an error, so that a mistyped one does not pass for all being well.
+func (c *Client) Alerts(ctx context.Context, q AlertQuery) (all wire.Alerts, err error) {
+	if len(q.IDs) == 0 {
+		all, err = c.alertsOn(ctx, "", q.From)
+	} else {
+		all, err = c.alertsOnEach(ctx, q.IDs, q.From)
+	}
+	if err == nil && len(q.Labels) > 0 {
+		all.Alerts, err = c.withLabels(ctx, all.Alerts, q.Labels)
+	}
+	return all, err
+}
+
+// alertsOn lists those on one component and its source or, with no id, all.
+func (c *Client) alertsOn(ctx context.Context, id string, from time.Time) (wire.Alerts, error) {
+	query := url.Values{}
+	if id != "" {
+		query.Set("component", id)
+	}
+	if !from.IsZero() {
+		query.Set("from", from.UTC().Format(time.RFC3339))
+	}
+	all, isList := wire.Alerts{Alerts: []wire.Alert{}}, false
+	err := eachPage(ctx, c, "alerts", query, func(page wire.Alerts) string {
+		isList = page.Alerts != nil
+		all.Alerts, all.Unreadable = append(all.Alerts, page.Alerts...), page.Unreadable
+		return page.NextPageToken
+	})
+	if err == nil && !isList {
+		err = c.notTheAPI(errors.New("it gave no list of alerts"))
+	}
+	return all, err
+}
+
+func (c *Client) alertsOnEach(ctx context.Context, idsOrNames []string, from time.Time) (wire.Alerts, error) {
+	all := wire.Alerts{Alerts: []wire.Alert{}}
+	for _, text := range idsOrNames {
+		own, err := c.alertsByIDOrName(ctx, text, from)
+		if err != nil {
+			return wire.Alerts{}, err
+		}
+		all.Alerts, all.Unreadable = append(all.Alerts, own.Alerts...), own.Unreadable
+	}
+	slices.SortFunc(all.Alerts, func(a, b wire.Alert) int {
+		return cmp.Or(openedAt(&b).Compare(openedAt(&a)), cmp.Compare(a.ID, b.ID))
+	})
+	all.Alerts = slices.CompactFunc(all.Alerts, func(a, b wire.Alert) bool { return a.ID == b.ID })
+	return all, nil
+}
+
+func openedAt(a *wire.Alert) time.Time {
+	at, _ := time.Parse(time.RFC3339, a.Since) // one without a time goes last
+	return at
+}
+
+// alertsByIDOrName also takes the id of a component that is gone, if that has left alerts.
+func (c *Client) alertsByIDOrName(ctx context.Context, text string, from time.Time) (wire.Alerts, error) {
+	id, err := c.identify(ctx, text)
+	if err == nil {
+		return c.alertsOn(ctx, id, from)
+	}
+	if codeOf(err) == wire.CodeNotFound && CanBeID(text) {
+		left, listErr := c.alertsOn(ctx, text, from)
+		if listErr != nil || slices.ContainsFunc(left.Alerts, func(a wire.Alert) bool { return a.Kind == alert.OnComponent }) {
+			return left, listErr
+		}
+	}
+	return wire.Alerts{}, err
+}
+
+// withLabels keeps the alerts that have the labels, and those on a source that a component with the labels reads.
+// An outage is one alert on the source, which has no labels, so the API's own filter would hide it.
+func (c *Client) withLabels(ctx context.Context, alerts []wire.Alert, labels config.Labels) ([]wire.Alert, error) {
+	rows, err := c.list(ctx, &wire.Check{})
+	if err != nil && codeOf(err) != wire.CodeForbidden {
+		return nil, err
+	}
+	cannotTell := len(rows) == 0 // a caller without READ has no list
+	sources := map[string]bool{}
+	for _, r := range rows {
+		if r.Labels.Has(labels) {
+			sources[r.Source] = true
+		}
+	}
+	alerts = slices.DeleteFunc(alerts, func(a wire.Alert) bool {
+		onTheirSource := a.Kind == alert.OnSource && (cannotTell || sources[a.Name])
+		return !onTheirSource && !a.Labels.Has(labels)
+	})
+	if len(alerts)+len(sources) == 0 && !cannotTell {
+		return nil, fmt.Errorf("nothing has the labels %s", labels)
+	}
+	return alerts, nil
+}
