@@ -3,10 +3,12 @@ package aggregate
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/notify"
+	"sourcebacklog/internal/store"
 )
 
 // topicKey is the key of a stack's own topic.
@@ -43,13 +45,19 @@ func (a *Aggregator) successors(ctx context.Context, log *alert.NotificationLog)
 		}
 	}
 	pair(false, func(old, r *config.Receiver) bool {
-		if isRecorded := old.Type != ""; !isRecorded {
-			return old.Name == r.Name
-		}
 		return addresses[old.Key] != "" && addresses[old.Key] == addresses[r.Key]
 	})
+	// One from an earlier release has no recorded destination. Those that differed only in headers go by name, or else by order.
+	isRecorded := func(old *config.Receiver) bool { return old.Type != "" }
+	pair(false, func(old, r *config.Receiver) bool {
+		namedByPlace := strings.HasPrefix(r.Name, r.Type+"-")
+		wasHere := store.HadDestination(old.Key, r) && !namedByPlace || old.Key == config.DefaultReceiver
+		return !isRecorded(old) && wasHere && old.Name == r.Name
+	})
+	pair(false, func(old, r *config.Receiver) bool { return !isRecorded(old) && store.HadDestination(old.Key, r) })
 	pair(true, func(old, r *config.Receiver) bool {
-		return addresses[old.Key] == "" && old.Type == r.Type && old.Name == r.Name
+		mayBeSame := !isRecorded(old) || addresses[old.Key] == "" && old.Type == r.Type
+		return mayBeSame && old.Name == r.Name
 	})
 	return successors
 }

@@ -36,6 +36,9 @@ func (a *Aggregator) sweep(ctx context.Context, early bool) (deferred bool, _ er
 		in.Successors, in.Archived = a.successors(ctx, log.Value), a.archive(ctx, log.Value)
 		err = a.summarizeAll(ctx, &in, log.Value.OpenFindings())
 	}
+	if err == nil {
+		err = a.identifyConsumers(ctx, log.Value, &in)
+	}
 	in.Now = a.now()
 	var result alert.Result
 	if err == nil {
@@ -58,6 +61,15 @@ func (a *Aggregator) sweep(ctx context.Context, early bool) (deferred bool, _ er
 		err = errors.Join(err, a.record(ctx))
 	}
 	return result.Deferred, err
+}
+
+// identifyConsumers completes the incidents that an earlier release stored without their consumer.
+func (a *Aggregator) identifyConsumers(ctx context.Context, log *alert.NotificationLog, in *alert.Input) error {
+	change, err := a.Store.IdentifyConsumers(ctx, log, in)
+	if change != nil {
+		a.memory.add(change)
+	}
+	return err
 }
 
 // archive copies the log's finished incidents to where past ones are kept, and returns their ids.

@@ -84,7 +84,7 @@ func (l *formerLog) formatOneAlerts() (alerts []formerAlert) {
 }
 
 // upgradeReceiverKeys takes the count off each key whose destination had one receiver. That is its key now, unless it has headers.
-// The others have no recorded destination, and so are found again by name.
+// The others have no recorded destination, and are found again with HadDestination.
 func upgradeReceiverKeys(receivers map[string]alert.ReceiverState) (newKey map[string]string) {
 	newKey = map[string]string{}
 	for _, key := range slices.Collect(maps.Keys(receivers)) {

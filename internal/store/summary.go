@@ -95,9 +95,15 @@ func (s *storedSummary) formerFindings() (findings backlog.Findings) {
 	for _, b := range append(s.TopicBreaches, whole) {
 		findings = append(findings, b.findings(s.Breaches)...)
 	}
-	if !s.UnknownSince.IsZero() {
-		unknown := backlog.Finding{Kind: backlog.KindUnknown, Severity: backlog.Critical, Since: s.UnknownSince, Pending: true}
-		findings = append(findings, unknown)
+	unmeasured := backlog.Finding{Kind: backlog.KindUnknown, Severity: backlog.Critical, Since: s.UnknownSince, Pending: true}
+	if f := s.Failure; f != nil && f.Cause.Attempted() {
+		unmeasured.Since = f.Since
+		if f.Cause == backlog.Outage {
+			unmeasured.Kind = backlog.KindUnreachable
+		}
+	}
+	if !unmeasured.Since.IsZero() {
+		findings = append(findings, unmeasured)
 	}
 	findings.Sort()
 	return findings

@@ -158,7 +158,7 @@ func useFile(r *harness.Harness, config string, stored []byte, now *time.Time) f
 	table, err := bolt.Open(path)
 	r.Must(err)
 	r.T.Cleanup(func() { _ = table.Close() })
-	r.Store = store.New(table, func() time.Time { return *now }, slog.Default())
+	r.Store = store.New(table, func() time.Time { return *now }, slog.New(slog.NewJSONHandler(r.Recorder, nil)))
 	r.Deploy(config)
 	return func() ([]byte, error) {
 		r.Must(table.Close())
