@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ const RecordSize = 100
 
 // Partition is one group's view of one log.
 type Partition struct {
+	// Topic is "t" if it is empty. A partition's number is its place among the group's on that topic.
+	Topic       string
 	Commit, End int64
 	// Broken is why it cannot be read.
 	Broken string
@@ -117,8 +120,11 @@ func (c *client) Measure(ctx context.Context, req source.Request) ([]source.Resu
 		if !ok {
 			results[i].Err = fmt.Errorf("group %q: %w", group, source.ErrNotFound)
 		}
-		for n, p := range partitions {
-			results[i].Parts = append(results[i].Parts, p.reading("t/"+strconv.Itoa(n)))
+		onTopic := map[string]int{}
+		for _, p := range partitions {
+			topic := cmp.Or(p.Topic, "t")
+			results[i].Parts = append(results[i].Parts, p.reading(topic+"/"+strconv.Itoa(onTopic[topic])))
+			onTopic[topic]++
 		}
 		sizes[i] = len(partitions)
 	}
