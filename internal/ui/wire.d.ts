@@ -68,12 +68,22 @@ declare namespace Wire {
     missingCount?: number;
     abandoned?: string[];
     notes?: string[];
-    breaches?: string[];
+    findings?: Finding[];
     mutedUntil?: string;
     silencedUntil?: string;
     queued?: Counts;
     queuedEstimate?: Counts;
     unreadQueues?: Missing[];
+  }
+
+  interface Finding {
+    kind: string;
+    severity: "warning" | "critical";
+    state?: "pending" | "firing" | "unproven" | "easing";
+    topic?: string;
+    since?: string;
+    text: string;
+    silenced?: boolean;
   }
 
   interface Missing {
@@ -106,11 +116,13 @@ declare namespace Wire {
     source?: string;
     type?: string;
     topic?: string;
+    severity?: string;
     labels?: Record<string, string>;
   }
 
   interface Silence {
     id: string;
+    component?: string;
     match: Match;
     until: string;
     reason?: string;
@@ -268,5 +280,6 @@ declare namespace Wire {
     detail: string;
     lastKnown?: LastKnown;
     missing?: Missing[];
+    findings?: Finding[];
   }
 }

@@ -102,7 +102,7 @@ sources: {%s: {type: kafka, brokers: [%q], discover: true}}
 processors: [{id: jet, pushed: true}, {id: gone, pushed: true}]
 rules:
   - {match: {name: "payments-.*"}, labels: {team: payments, tier: "1"}, runbook: "https://wiki.example.com/payments", alarm: {retention: 80%%}}
-  - {match: {name: ".*-green"}, alertDormant: false}
+  - {match: {name: ".*-green"}, alertDormant: false, forgetAfter: 5m}
 notify: [{type: slack, url: "env:UNSET", match: {labels: {team: payments}}}]`, longSource, kafka.address())+access(), all.Open, s.now)
 
 	kafka.produce(0, 25, "ok")

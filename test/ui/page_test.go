@@ -53,6 +53,8 @@ func TestThePage(t *testing.T) {
 		{"says whose it is and what to do next, with long names whole", saysWhatToDoNext},
 		{"mutes and unmutes", mutesAndUnmutes},
 		{"makes and ends silences", makesAndEndsSilences},
+		{"lists and ends a mute among the silences", listsAndEndsAMuteAmongTheSilences},
+		{"shows warnings apart from what is critical", showsWarningsApartFromWhatIsCritical},
 		{"offers no muting without MUTE", offersNoMutingWithoutMute},
 		{"keeps outside text as text", keepsTextAsText},
 		{"takes the token from a link, without the slash", takesTheTokenFromALink},

@@ -12,13 +12,14 @@ export class Problem extends Error {
   /**
    * @param {string} code
    * @param {string} detail
-   * @param {Pick<Wire.Problem, "lastKnown" | "missing">} [extras]
+   * @param {Pick<Wire.Problem, "lastKnown" | "missing" | "findings">} [extras]
    */
-  constructor(code, detail, { lastKnown, missing } = {}) {
+  constructor(code, detail, { lastKnown, missing, findings } = {}) {
     super(detail);
     this.code = code;
     this.lastKnown = lastKnown;
     this.missing = missing;
+    this.findings = findings;
   }
 
   /** @param {unknown} error */

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { eligible, loadFleet, peekable } from "./fleet.js";
 import { historyPanel } from "./history.js";
 import { muteControl } from "./mute.js";
-import { problemNotice } from "./notice.js";
+import { findingNotices, problemNotice } from "./notice.js";
 import { panel } from "./panel.js";
 import { partsPanel } from "./parts.js";
 import { peekPanel } from "./peek.js";
@@ -64,7 +64,7 @@ export function detailView(address, host) {
       title: found instanceof Problem ? address.id : found.name,
       content: h("div", { class: "detail", "data-key": linkTo(address) },
         h("a", { class: "back", href: listLink() }, "← All components"),
-        found instanceof Problem ? [h("div", { class: "heading" }, h("h1", { tabindex: -1 }, address.id)), problemNotice(found)] : content(found),
+        found instanceof Problem ? refusal(address, found) : content(found),
       ),
     }),
     shown() {
@@ -72,6 +72,16 @@ export function detailView(address, host) {
     },
   };
 }
+
+/**
+ * @param {import("./route.js").Address} address
+ * @param {Problem} problem
+ */
+const refusal = ({ id }, problem) => [
+  h("div", { class: "heading" }, h("h1", { tabindex: -1 }, id)),
+  problemNotice(problem),
+  ...findingNotices(problem.findings),
+];
 
 /** @param {Component} c */
 const hasQueues = (c) => Boolean(c.queues?.length) && c.actions.includes("WRITE");

@@ -54,10 +54,11 @@ export const peekable = (component) => Boolean(component.supportsPeek) && compon
 export const hidden = (component) => component.supportsBacklogReporting && !component.status;
 
 /**
- * Whether it is stuck, unknown, falling behind, over a threshold, or only partly measured. A dormant one alerts nobody, and is none of these.
+ * Whether it has a finding, or a status or an unread queue that must not pass for healthy without one.
+ * A dormant one alerts nobody, and never does.
  * @param {Component} component
  */
-export function needsAttention({ status, breaches, missing, unreadQueues, dormant }) {
+export function needsAttention({ status, findings, unreadQueues, dormant }) {
   const tone = status && lookOf(status).tone;
-  return !dormant && (tone === "bad" || tone === "warn" || Boolean(breaches?.length || missing?.length || unreadQueues?.length));
+  return !dormant && (Boolean(findings?.length || unreadQueues?.length) || tone === "bad" || tone === "warn");
 }

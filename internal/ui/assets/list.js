@@ -48,11 +48,11 @@ export function listView(host) {
 function headline({ components, failedSources }) {
   const measured = components.filter((c) => c.status || needsAttention(c)).length;
   const [troubled, unseen] = [components.filter(needsAttention).length, components.filter(hidden).length];
-  const findings = [
+  const counts = [
     troubled > 0 && `${format.count(troubled)} of ${format.count(measured)} ${troubled === 1 ? "needs" : "need"} attention`,
     unseen > 0 && `${format.count(unseen)} cannot be seen with your permissions`,
   ].filter(Boolean).join(" · ");
-  if (findings) return findings;
+  if (counts) return counts;
   if (failedSources.length > 0) return "This list may be incomplete";
   return measured > 0 ? "Nothing needs attention" : "No backlog to show";
 }

@@ -1,6 +1,7 @@
 // Says what went wrong. Each kind of trouble has its own words, shape and colour.
 import { h } from "./dom.js";
 import { phrase } from "./figure.js";
+import { bySeverity, findingAside, findingText } from "./findings.js";
 import * as format from "./format.js";
 import { icon } from "./icon.js";
 
@@ -33,6 +34,15 @@ export function problemNotice({ code, message, lastKnown }) {
     lastKnown?.backlog && h("p", { class: "faint" }, lastKnownText(lastKnown)),
   );
 }
+
+/**
+ * A notice for each severity that the findings have.
+ * @param {Wire.Finding[]} [findings]
+ */
+export const findingNotices = (findings) => bySeverity(findings).map(({ title, tone, findings }) =>
+  notice({ title, tone, icon: "warning" },
+    h("ul", {}, findings.map((f) => h("li", {}, findingText(f), h("p", { class: "faint" }, findingAside(f))))),
+  ));
 
 /** @param {Wire.LastKnown} lastKnown */
 function lastKnownText({ measuredAt, backlog }) {

@@ -1,6 +1,7 @@
 // What the list says beside and under a component's name: whose it is, and what an operator would ask next.
 import { h } from "./dom.js";
 import { phrase } from "./figure.js";
+import { bySeverity, findingText, isFailure } from "./findings.js";
 import * as format from "./format.js";
 
 /** Retention is mentioned from the first share, and as a warning from the second. */
@@ -16,7 +17,7 @@ export const labelTexts = ({ labels = {} }) => Object.entries(labels).map(([name
 export function tags(s) {
   return h("span", { class: "tags" },
     s.mutedUntil && h("span", { class: "tag locked" }, `${s.silencedUntil ? "silenced" : "muted"} until ${format.recentTime(s.mutedUntil)}`),
-    s.dormant && h("span", { class: "tag", title: "Never seen attached or moving, so it alerts nobody" }, "dormant"),
+    s.dormant && h("span", { class: "tag", title: "Never seen alive, and long dead or idle, so it alerts nobody" }, "dormant"),
     labelTexts(s).map((text) => h("span", { class: "tag" }, text)),
   );
 }
@@ -38,11 +39,11 @@ export function remarks(s) {
   const missing = s.error ? [] : (s.missing ?? []);
   const others = Math.max(s.missingCount ?? 0, missing.length) - 1;
   const used = s.retentionUsed ?? 0;
-  const retention = used >= RETENTION_WORTH_SAYING && !s.breaches?.some((breach) => breach.includes("retention")) && `${format.percent(used)} of retention used`;
+  const findings = s.findings ?? [];
+  const retention = used >= RETENTION_WORTH_SAYING && !findings.some((f) => f.kind === "RETENTION") && `${format.percent(used)} of retention used`;
   const unread = (s.unreadQueues ?? []).filter((queue) => !missing.some(({ id }) => id === queue.id));
   const troubles = [
     s.error,
-    ...(s.breaches ?? []),
     missing.length > 0 ? `missing ${missing[0].id}${others ? ` and ${format.count(others)} more` : ""}: ${missing[0].reason}` : s.unknownReason,
     unread.length > 0 && `cannot read ${unread[0].id}: ${unread[0].reason}`,
     Number(s.lostToRetention) > 0 && `${format.count(s.lostToRetention ?? 0)} lost to retention`,
@@ -60,6 +61,13 @@ export function remarks(s) {
   const doubt = (s.backlog?.precision === "AT_LEAST" && !s.unknownReason && s.notes?.[0]) || "";
   /** @type {(text: string, look: string) => import("./dom.js").Child} */
   const line = (text, look) => text && h("div", { class: `remarks ${look}`, title: format.cause(text) }, format.cause(text));
-  const tone = s.dormant ? "" : `toned ${s.status === "UNKNOWN" ? "bad" : "warn"}`;
-  return h("div", {}, line(troubles, `clamped ${tone}`), line(facts, ""), line(doubt, "clamped"));
+  /** @param {string} tone */
+  const toned = (tone) => (s.dormant ? "clamped" : `clamped toned ${tone}`);
+  return h("div", {},
+    line(troubles, toned(s.status === "UNKNOWN" ? "bad" : "warn")),
+    bySeverity(findings.filter((f) => !isFailure(f))).map((group) =>
+      line(`${group.title}: ${group.findings.map(findingText).join(" · ")}`, toned(group.tone))),
+    line(facts, ""),
+    line(doubt, "clamped"),
+  );
 }

@@ -1,5 +1,6 @@
 // Chooses and orders the rows of the list.
 import { best } from "./figure.js";
+import { isCritical } from "./findings.js";
 import { needsAttention } from "./fleet.js";
 import { labelTexts } from "./remarks.js";
 import { lookOf, WORST_FIRST } from "./status.js";
@@ -15,6 +16,7 @@ const items = (c) => Number(c.itemCount ?? -1);
 /** @type {Weigh} */
 const badness = (c) => [
   Number(needsAttention(c)),
+  Number(!c.dormant && (c.status === "UNKNOWN" || (c.findings ?? []).some(isCritical))),
   c.status && !c.dormant ? -WORST_FIRST.indexOf(c.status) : -WORST_FIRST.length,
   // In minutes and powers of ten, so that like rows do not trade places on every refresh.
   Math.floor(Number(c.ageSeconds ?? 0) / 60),

@@ -1,4 +1,4 @@
-// The dialog that lists silences, ends them, and makes new ones.
+// The dialog that lists silences and mutes, ends them, and makes new silences.
 import { call, Problem, settle } from "./api.js";
 import { serverNow } from "./clock.js";
 import { h, update } from "./dom.js";
@@ -121,14 +121,28 @@ const madeText = ({ componentCount }) => h("p", { class: componentCount ? "faint
  */
 function silenceList(silences, end) {
   if (silences.length === 0) return h("p", { class: "faint" }, "None is in force.");
-  return h("ul", {}, silences.map((s) => h("li", { "data-key": s.id },
-    h("div", {},
-      h("code", {}, matchText(s.match)),
-      s.reason && h("p", {}, h("bdi", {}, s.reason)),
-      h("p", { class: "faint" }, `Covers ${format.counted(s.componentCount, "component")} until ${format.recentTime(s.until)} · ${s.author}`),
-    ),
-    s.mayEnd && h("button", { "aria-label": `End the silence on ${matchText(s.match)}`, onclick: () => end(s) }, "End"),
-  )));
+  return h("ul", {}, silences.map((s) => {
+    const { subject, span, action, actionLabel } = wordsFor(s);
+    return h("li", { "data-key": s.id },
+      h("div", {},
+        subject,
+        s.reason && h("p", {}, h("bdi", {}, s.reason)),
+        h("p", { class: "faint" }, [`${span} ${format.recentTime(s.until)}`, s.author].filter(Boolean).join(" · ")),
+      ),
+      s.mayEnd && h("button", { "aria-label": actionLabel, onclick: () => end(s) }, action),
+    );
+  }));
+}
+
+/**
+ * A mute is a silence on one component, and is shown by that and not by a pattern.
+ * @param {Wire.Silence} silence
+ */
+function wordsFor({ component, match, componentCount }) {
+  if (component) return { subject: ["Mute of ", h("code", {}, component)], span: "Until", action: "Unmute", actionLabel: `Unmute ${component}` };
+  const covered = `${match.topic || match.severity ? "the matching findings of " : ""}${format.counted(componentCount, "component")}`;
+  const text = matchText(match);
+  return { subject: [h("code", {}, text)], span: `Covers ${covered} until`, action: "End", actionLabel: `End the silence on ${text}` };
 }
 
 /** @param {Wire.Match} match */

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { age } from "./figure.js";
 import * as format from "./format.js";
 import { backlogRows, localTime, measurementTable } from "./measurements.js";
-import { missingNotice, notice, problemNotice } from "./notice.js";
+import { findingNotices, missingNotice, notice, problemNotice } from "./notice.js";
 import { maybe, panel } from "./panel.js";
 import { queued } from "./remarks.js";
 
@@ -23,11 +23,11 @@ export function summaryNotices(s) {
   return h("div", {},
     s.error && problemNotice(new Problem("BACKLOG_REPORTING_FAILED", s.error, s)),
     s.unknownReason && !s.missing?.length && listing("Why the status is unknown", "bad", [s.unknownReason]),
-    listing("Over an alarm threshold", "bad", s.breaches),
+    findingNotices(s.findings),
     missingNotice(s),
     listing("No longer read, and left out of the figure", "plain", s.abandoned),
     listing(s.backlog?.precision === "AT_LEAST" ? "Why more may be waiting" : "Notes", "plain", s.notes?.filter((note) => !s.unknownReason?.endsWith(note))),
-    s.dormant && listing("Dormant", "plain", ["Its consumer has never been seen attached or moving, so it alerts nobody."]),
+    s.dormant && listing("Dormant", "plain", ["Its consumer has never been seen attached or moving, and is long dead or has nothing waiting, so it alerts nobody."]),
   );
 }
 
