@@ -25,7 +25,7 @@ interval: 1m
 const starterTail = `
 # Nobody is told until there is a receiver. Try them with "backlog notify --test".
 # notify:
-#   - {type: slack, url: "env:SLACK_WEBHOOK"}
+#   - {type: slack, url: "env:SLACK_WEBHOOK", repeat: 4h}
 #   - {type: pagerduty, routingKey: "env:PAGERDUTY_KEY", match: {labels: {team: payments}}}
 #
 # With no "access" block, "backlog serve" makes one token that may do everything. For a token of your own:
@@ -56,12 +56,13 @@ rules:
 		}
 		text += "  # Alert when data has waited too long, or is on its way to being deleted unread.\n  - alarm: {" + strings.Join(alarm, ", ") + ", for: 3m}\n"
 		if source.Discover != nil {
-			text += "  # A discovered consumer that has never been seen attached or moving is listed, and tells nobody.\n" +
+			text += "  # A discovered consumer that has never been seen attached or moving pages nobody: it warns if it died lately.\n" +
 				"  - match: {id: '" + name + `\..*'}` + "\n    alertDormant: false\n"
 		}
 	}
 	return text + `  # - match: {name: "payments-.*"}
   #   labels: {team: payments}
+  #   warn: {age: 2m}
   #   alarm: {age: 5m}
 `
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,12 +20,15 @@ func TestEachTargetStandsForTheConfigThatInitWrites(t *testing.T) {
 		},
 		"kinesis://clicks --checkpoint-table counter --region eu-west-1": {"stream: clicks", "region: eu-west-1", "id: clicks source: kinesis checkpointTable: counter"},
 		"s3://landing/in/ --position key --parameter /last":              {"bucket: landing", "parameter: /last position: key prefix: in/"},
+		"aws://us-east-1":                        {"type: aws"},
 		"pulsar://h":                             {"url: http://h:8080", "namespace: public/default"},
 		"pulsar://h/acme/eu/a.b --tls-ca ca.pem": {"url: https://h:8443", "ca: file:ca.pem", `namespace: acme/eu topics: a\.b`},
 	} {
 		run(t, "init %s --config -", target).expect(t, exitOK, want...)
 		run(t, "init %s --force", target).expect(t, exitOK, "Wrote backlog.yaml")
-		run(t, "validate").expect(t, exitOK, "backlog.yaml is valid: 1 source")
+		if o := run(t, "validate").expect(t, exitOK, "backlog.yaml is valid: 1 source"); strings.Contains(o.stdout, "Warnings") {
+			t.Errorf("init %s wrote a config with warnings:\n%s", target, o.stdout)
+		}
 	}
 }
 

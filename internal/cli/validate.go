@@ -48,12 +48,12 @@ It reaches no source and reads no secret.`,
 		if err != nil {
 			return err
 		}
-		found := s.Lint()
-		if found.DeadAlarms != nil {
-			return usageError("%s has alarms that can never fire:\n%s", file.path, strings.Join(found.DeadAlarms, "\n"))
+		mistakes := s.Lint()
+		if mistakes.DeadAlarms != nil {
+			return usageError("%s has alarms that can never fire:\n%s", file.path, strings.Join(mistakes.DeadAlarms, "\n"))
 		}
 		fmt.Fprintf(a.Stdout, "%s is valid: %s.\n", escape.Text(file.path), contents(s.Config))
-		bullets(a.Stdout, "Warnings:", found.Warnings)
+		bullets(a.Stdout, "Warnings:", mistakes.Warnings)
 		if deployable := a.printPlan(s.Config); !deployable && forAWS {
 			return &exitError{code: exitUsage}
 		}

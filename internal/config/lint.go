@@ -7,52 +7,73 @@ import (
 	"strings"
 )
 
-// Findings are mistakes in a config that loads. They do not stop a service, which may have run on it for months.
-type Findings struct {
-	// DeadAlarms are thresholds that can never be passed.
+// Mistakes are those in a config that loads. They do not stop a service, which may have run on it for months.
+type Mistakes struct {
+	// DeadAlarms are thresholds under `alarm` that can never be passed.
 	DeadAlarms []string
 	Warnings   []string
 }
 
-// Lint looks for alarms that can never fire, rules that can never apply, and consumers that would page twice.
-func (c *Config) Lint() (f Findings) {
+// Lint looks for thresholds, rules and receivers that cannot do what they seem to, for trouble
+// that nobody would be told of, and for consumers that would page twice.
+func (c *Config) Lint() (m Mistakes) {
 	subjects := c.alarmSubjects()
-	dead := func(path string, alarm *Alarm, on []alarmSubject) {
-		for _, metric := range alarm.metrics() {
-			if !slices.ContainsFunc(on, func(s alarmSubject) bool { return !slices.Contains(s.lacks, metric) }) {
-				f.DeadAlarms = append(f.DeadAlarms, fmt.Sprintf("%s.alarm.%s can never fire: %s gives no such figure", path, metric, on[0].what))
-			}
-		}
-	}
 	for _, s := range subjects {
-		dead(s.path, s.alarm, []alarmSubject{s})
+		m.checkThresholds(s.path, s.options, []alarmSubject{s})
 	}
 	for i, rule := range c.Rules {
 		on := slices.DeleteFunc(slices.Clone(subjects), func(s alarmSubject) bool { return !s.mayMatch(i) })
-		switch {
+		switch path := nth("rules", i); {
 		case len(on) > 0:
-			dead(nth("rules", i), rule.Alarm, on)
-		case rule.Match.Topic.IsSet():
-			f.DeadAlarms = append(f.DeadAlarms, nth("rules", i)+".alarm can never fire: the rule matches nothing that has topics")
+			m.checkThresholds(path, rule.Options, on)
+		case !rule.Match.Topic.IsSet():
+			m.Warnings = append(m.Warnings, path+" matches no declared component, and no source that has discovery")
+		case rule.Alarm != nil:
+			m.DeadAlarms = append(m.DeadAlarms, path+".alarm can never fire: the rule matches nothing that has topics")
 		default:
-			f.Warnings = append(f.Warnings, nth("rules", i)+" matches no declared component, and no source that has discovery")
+			m.Warnings = append(m.Warnings, path+".warn can never go off: the rule matches nothing that has topics")
 		}
 	}
+	specimens := c.specimens()
+	m.Warnings = slices.Concat(m.Warnings, c.emptyWarns(subjects), c.lateWarnings(specimens))
+	m.Warnings = slices.Concat(m.Warnings, c.idleReceivers(specimens), c.unheard(specimens), c.doublePages())
+	return m
+}
+
+// checkThresholds looks at one block of options, which applies to the subjects.
+func (m *Mistakes) checkThresholds(path string, o Options, on []alarmSubject) {
+	noneGives := func(metric Metric) bool {
+		return !slices.ContainsFunc(on, func(s alarmSubject) bool { return !slices.Contains(s.lacks, metric) })
+	}
+	for _, metric := range o.Alarm.metrics() {
+		if noneGives(metric) {
+			m.DeadAlarms = append(m.DeadAlarms, fmt.Sprintf("%s.alarm.%s can never fire: %s gives no such figure", path, metric, on[0].what))
+		}
+	}
+	for _, metric := range o.Warn.metrics() {
+		if noneGives(metric) {
+			m.Warnings = append(m.Warnings, fmt.Sprintf("%s.warn.%s can never go off: %s gives no such figure", path, metric, on[0].what))
+		}
+	}
+	m.Warnings = append(m.Warnings, o.zeroAges(path)...)
+}
+
+func (c *Config) doublePages() (warnings []string) {
 	names := slices.Sorted(maps.Keys(c.Sources))
 	for i, a := range names {
 		for _, b := range names[i+1:] {
 			if what := c.overlap(c.Sources[a], c.Sources[b]); what != "" {
-				f.Warnings = append(f.Warnings, fmt.Sprintf("sources %s and %s reach the same system, and %s would page twice", a, b, what))
+				warnings = append(warnings, fmt.Sprintf("sources %s and %s reach the same system, and %s would page twice", a, b, what))
 			}
 		}
 	}
-	return f
+	return warnings
 }
 
 // alarmSubject is a declared component, or all that one source discovers.
 type alarmSubject struct {
 	path, what string
-	alarm      *Alarm // its own
+	options    Options // its own
 	lacks      []Metric
 	mayMatch   func(rule int) bool
 }
@@ -60,7 +81,9 @@ type alarmSubject struct {
 func (c *Config) alarmSubjects() (subjects []alarmSubject) {
 	declared := func(comp *Component, i int, lacks []Metric) {
 		matches := func(rule int) bool { return slices.Contains(comp.MatchedRules, rule) }
-		subjects = append(subjects, alarmSubject{nth(string(comp.Kind), i), comp.ID, comp.explicitOptions.Alarm, lacks, matches})
+		own := *comp.explicitOptions
+		own.RunsEvery = comp.RunsEvery
+		subjects = append(subjects, alarmSubject{nth(string(comp.Kind), i), comp.ID, own, lacks, matches})
 	}
 	for i, p := range c.Processors {
 		declared(&p.Component, i, c.lackedByAll(p))
@@ -72,16 +95,9 @@ func (c *Config) alarmSubjects() (subjects []alarmSubject) {
 		}
 		declared(&conn.Component, i, c.lackedByAll(members...))
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
-		s := c.Sources[name]
-		if s.Discover == nil {
-			continue
-		}
-		hasTopics := s.Traits.TopicOf != nil
-		subjects = append(subjects, alarmSubject{"sources." + name + ".discover", "source " + name, s.Discover.Alarm, s.Traits.Lacks, func(rule int) bool {
-			m := &c.Rules[rule].Match
-			return m.Source.Selects(name) && m.Type.Selects(s.Type) && (hasTopics || !m.Topic.IsSet())
-		}})
+	for _, s := range c.discoveringSources() {
+		matches := func(rule int) bool { return fitsSource(&c.Rules[rule].Match, s) }
+		subjects = append(subjects, alarmSubject{"sources." + s.Name + ".discover", "source " + s.Name, s.Discover.Options, s.Traits.Lacks, matches})
 	}
 	return subjects
 }

@@ -85,13 +85,19 @@ func TestTheSchemaCatchesSlipsAndAllowsWhatTheReaderDoes(t *testing.T) {
 	}
 }
 
-func TestEveryPublishedConfigLoadsAndFitsTheSchema(t *testing.T) {
+func TestEveryPublishedConfigLoadsFitsTheSchemaAndGivesNoWarning(t *testing.T) {
 	check := schemaCheck(t)
 	try := func(name, text string) {
-		if _, err := catalog.Parse(name, []byte(text)); err != nil {
+		cfg, err := catalog.Parse(name, []byte(text))
+		if err != nil {
 			t.Error(err)
-		} else if err := check(text); err != nil {
+			return
+		}
+		if err := check(text); err != nil {
 			t.Errorf("%s: %v\n%s", name, err, text)
+		}
+		if mistakes := cfg.Lint(); mistakes.DeadAlarms != nil || mistakes.Warnings != nil {
+			t.Errorf("%s: validate would say %q of:\n%s", name, mistakes, strings.TrimSpace(text))
 		}
 	}
 	example := published(t, "backlog.example.yaml")

@@ -48,6 +48,8 @@ type Traits struct {
 	Selection func() string
 	// ListsDetails says that its listings give Details. Whatever looks up one of its discovered consumers then reads its roster.
 	ListsDetails bool
+	// ListedLabels names the labels that those Details can have, whose values only a listing knows.
+	ListedLabels []string
 	// ListingIsProof says that a consumer which a complete listing leaves out is gone, or no longer selected.
 	// Without it, a listing may hide a consumer that exists, and measuring must also find no such consumer.
 	ListingIsProof bool

@@ -83,6 +83,9 @@ func compiledSize(re *syntax.Regexp) int {
 	}
 }
 
+// Prefix is how every match starts. It may be empty.
+func (p Pattern) Prefix() string { return p.prefix }
+
 // IsSet reports whether there is a pattern.
 func (p Pattern) IsSet() bool { return p.re != nil }
 

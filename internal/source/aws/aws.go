@@ -108,7 +108,7 @@ func (s *Source) measureQueues(ctx context.Context, jobs []job, mappings func() 
 	targets := make([]sqs.Target, len(jobs))
 	for i, j := range jobs {
 		targets[i] = sqs.Target{Target: j.Target, Queue: j.spec.AsQueue()}
-		if details := j.Processor.Details; details.Facts == nil || details.Labels[functionLabel] != "" {
+		if details := j.Processor.Details; details.Facts == nil || details.Labels[awsconfig.FunctionLabel] != "" {
 			targets[i].Consumer = consumer
 		}
 		if j.Processor.Discovered {

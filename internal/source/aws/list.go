@@ -154,10 +154,10 @@ func (l *listing) addQueues(ctx context.Context) {
 			owners = []awsapi.Resource{l.function(l.readers[q.Name].current()), q.Resource}
 		}
 		details := q.Details(l.discover.QueueFilter, l.tags.Labels(before, owners...), before)
-		if l.mappingsErr != nil && before.Labels[functionLabel] != "" {
+		if l.mappingsErr != nil && before.Labels[awsconfig.FunctionLabel] != "" {
 			details.Name, details.Labels = before.Name, before.Labels
 		} else if functions != "" {
-			details.Name, details.Labels = awsconfig.KindLambda+"."+functions+"."+name, awsapi.WithLabel(details.Labels, functionLabel, functions)
+			details.Name, details.Labels = awsconfig.KindLambda+"."+functions+"."+name, awsapi.WithLabel(details.Labels, awsconfig.FunctionLabel, functions)
 		}
 		l.add(name, details)
 	}
@@ -191,5 +191,5 @@ func (l *listing) addMappings() {
 }
 
 func (l *listing) labels(m *mapping, name string, owners ...awsapi.Resource) config.Labels {
-	return awsapi.WithLabel(l.tags.Labels(l.before[name], owners...), functionLabel, m.function)
+	return awsapi.WithLabel(l.tags.Labels(l.before[name], owners...), awsconfig.FunctionLabel, m.function)
 }

@@ -18,9 +18,6 @@ import (
 	"sourcebacklog/internal/source/sqs"
 )
 
-// functionLabel names the function that reads a queue, a stream or a topic.
-const functionLabel = "function"
-
 // mapping is an event source mapping.
 type mapping struct {
 	types.EventSourceMappingConfiguration

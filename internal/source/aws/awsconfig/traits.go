@@ -5,6 +5,9 @@ import (
 	"sourcebacklog/internal/source/sqs/sqsconfig"
 )
 
+// FunctionLabel is the label that names the function which reads a discovered queue, stream or group.
+const FunctionLabel = "function"
+
 // Traits implements config.SourceSpec.
 func (s *Source) Traits(discover config.DiscoverSpec) config.Traits {
 	traits := config.Traits{
@@ -12,6 +15,7 @@ func (s *Source) Traits(discover config.DiscoverSpec) config.Traits {
 		ConsumerCost:   func(t config.TargetSpec, shards int) config.PollCost { return t.(*Target).PollCost(shards) },
 		SharedCost:     s.PollCost,
 		ListsDetails:   true,
+		ListedLabels:   s.ListedLabels(sqsconfig.DeadLetterLabel, FunctionLabel),
 		ListingIsProof: true,
 		OldDataLabel:   sqsconfig.DeadLetterLabel,
 	}

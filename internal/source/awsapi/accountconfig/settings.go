@@ -34,6 +34,14 @@ func (s *Source) Identity() string { return config.Hash(s.Endpoint, s.Region, s.
 // Address implements config.SourceSpec.
 func (s *Source) Address() string { return s.Identity() }
 
+// ListedLabels names the labels that its tags become, after those that a listing adds by itself.
+func (s *Source) ListedLabels(own ...string) []string {
+	for _, tag := range s.LabelsFromTags {
+		own = slices.AppendSeq(own, maps.Keys(config.LabelsFrom(map[string]string{tag: "value"})))
+	}
+	return own
+}
+
 // Validate checks the settings.
 func (s *Source) Validate(complain config.Complain) {
 	if len(s.LabelsFromTags) > maxTagLabels {

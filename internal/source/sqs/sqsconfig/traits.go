@@ -17,6 +17,7 @@ func (s *Source) Traits(discover config.DiscoverSpec) config.Traits {
 		InConnector:    func(q config.TargetSpec, included bool) { q.(*Queue).inConnector(included) },
 		ConsumerCost:   func(q config.TargetSpec, _ int) config.PollCost { return q.(*Queue).PollCost() },
 		ListsDetails:   true,
+		ListedLabels:   s.ListedLabels(DeadLetterLabel),
 		ListingIsProof: true,
 		OldDataLabel:   DeadLetterLabel,
 	}
