@@ -1,28 +1,61 @@
 # Alert rules for backlog. Each alert carries the labels of backlog_info, such as a team's, so that Alertmanager can route it.
-# Thresholds are those under `alarm` in backlog's config. docs/runbook.md says what to do about each alert.
+# docs/runbook.md says what to do about each alert.
 groups:
   - name: backlog
     rules:
-      # The components that may alert, with their labels.
+      # These read findings, which have already lasted as backlog's config asks, and leave out what is silenced. So they need no `for`.
+      # Each has a rule for either severity.
+      - alert: BacklogConsumerStuck
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"STOPPED|STALLED|BLOCKED", severity="critical"}
+        labels: {severity: critical}
+        annotations: &stuck
+          summary: "{{ $labels.name }} is not moving while data waits"
+          description: "Run: backlog get {{ $labels.component }} --parts"
+      - alert: BacklogConsumerStuck
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"STOPPED|STALLED|BLOCKED", severity="warning"}
+        labels: {severity: warning}
+        annotations: *stuck
+
+      - alert: BacklogLosingData
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="LOSING_DATA", severity="critical"}
+        labels: {severity: critical}
+        annotations: &losing
+          summary: "Retention is deleting data that {{ $labels.name }} has not read"
+          description: "Run: backlog get {{ $labels.component }} --topics"
+      - alert: BacklogLosingData
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="LOSING_DATA", severity="warning"}
+        labels: {severity: warning}
+        annotations: *losing
+
+      - alert: BacklogOverThreshold
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"AGE|RECORDS|BYTES|RETENTION", severity="critical"}
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.name }} has passed an alarm threshold"
+          description: "Run: backlog get {{ $labels.component }}"
+      - alert: BacklogOverThreshold
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"AGE|RECORDS|BYTES|RETENTION", severity="warning"}
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.name }} has passed a threshold"
+          description: "Run: backlog get {{ $labels.component }}"
+
+      - alert: BacklogUnknown
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"UNKNOWN|VANISHED|UNREACHABLE|NOT_POLLED", severity="critical"}
+        labels: {severity: critical}
+        annotations: &unknown
+          summary: "The backlog of {{ $labels.name }} cannot be measured, or only in part"
+          description: "Run: backlog get {{ $labels.component }}"
+      - alert: BacklogUnknown
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"UNKNOWN|VANISHED|UNREACHABLE|NOT_POLLED", severity="warning"}
+        labels: {severity: warning}
+        annotations: *unknown
+
+      # The components that may alert, with their labels, for rules that read a figure.
       - record: component:backlog_alerting:info
         expr: backlog_info unless on (job, instance, component) (backlog_muted or backlog_dormant)
 
-      - alert: BacklogConsumerStuck
-        expr: component:backlog_alerting:info and on (job, instance, component) backlog_status{status=~"STOPPED|STALLED|BLOCKED"}
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $labels.name }} is not moving while data waits"
-          description: "Run: backlog get {{ $labels.component }} --parts"
-
-      - alert: BacklogLosingData
-        expr: |
-          component:backlog_alerting:info and on (job, instance, component)
-          (backlog_status{status="LOSING_DATA"} or increase(backlog_lost_to_retention_total[10m]) > 0)
-        labels: {severity: critical}
-        annotations:
-          summary: "Retention is deleting data that {{ $labels.name }} has not read"
-          description: "Run: backlog get {{ $labels.component }} --topics"
-
+      # This one needs no threshold in backlog's config.
       - alert: BacklogNearRetention
         expr: component:backlog_alerting:info and on (job, instance, component) backlog_retention_used_ratio > 0.8
         for: 3m
@@ -30,22 +63,6 @@ groups:
         annotations:
           summary: "Data that waits for {{ $labels.name }} has used over 80% of its retention"
           description: "Run: backlog get {{ $labels.component }} --topics"
-
-      - alert: BacklogOverThreshold
-        expr: component:backlog_alerting:info and on (job, instance, component) backlog_breaching == 1
-        for: 3m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.name }} has passed an alarm threshold"
-          description: "Run: backlog get {{ $labels.component }}"
-
-      - alert: BacklogUnknown
-        expr: component:backlog_alerting:info and on (job, instance, component) (backlog_up == 0 or backlog_missing_parts > 0)
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "The backlog of {{ $labels.name }} cannot be measured, or only in part"
-          description: "Run: backlog get {{ $labels.component }}"
 
       - alert: BacklogDiscoveryFailing
         expr: backlog_discovery_up == 0

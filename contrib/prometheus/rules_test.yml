@@ -2,34 +2,69 @@
 rule_files: [rules.yml]
 evaluation_interval: 1m
 tests:
-  - name: a stall reaches its team once, through a change of status, unless it is muted or dormant
+  - name: a stall reaches its team once, through a change of kind, and only while it is a finding
     interval: 1m
     input_series:
       - {series: 'backlog_info{component="a",name="Orders",team="pay"}', values: 1x10}
       - {series: 'backlog_info{component="muted",name="m"}', values: 1x10}
-      - {series: 'backlog_info{component="dormant",name="d"}', values: 1x10}
-      - {series: 'backlog_status{component="a",status="BEHIND"}', values: 1 1 stale}
-      - {series: 'backlog_status{component="a",status="STALLED"}', values: _ _ 1 1 stale}
-      - {series: 'backlog_status{component="a",status="STOPPED"}', values: _x4 1x5}
       - {series: 'backlog_status{component="muted",status="STALLED"}', values: 1x10}
-      - {series: 'backlog_status{component="dormant",status="STOPPED"}', values: 1x10}
-      - {series: 'backlog_muted{component="muted"}', values: 1x10}
-      - {series: 'backlog_dormant{component="dormant"}', values: 1x10}
+      - {series: 'backlog_finding{component="a",kind="STALLED",severity="critical",topic="t"}', values: _ _ 1 1 stale}
+      - {series: 'backlog_finding{component="a",kind="STALLED",severity="critical",topic="u"}', values: _ _ 1 1 stale}
+      - {series: 'backlog_finding{component="a",kind="STOPPED",severity="critical"}', values: _x4 1x3 stale}
     alert_rule_test:
       - {eval_time: 1m, alertname: BacklogConsumerStuck}
-      - eval_time: 3m
+      - eval_time: 2m
         alertname: BacklogConsumerStuck
         exp_alerts: &stuck
           - exp_labels: {component: a, name: Orders, team: pay, severity: critical}
             exp_annotations: {summary: Orders is not moving while data waits, description: "Run: backlog get a --parts"}
       - {eval_time: 6m, alertname: BacklogConsumerStuck, exp_alerts: *stuck}
+      - {eval_time: 9m, alertname: BacklogConsumerStuck}
 
-  - name: retention warns before it deletes, and a loss shows whatever the status
+  - name: an alert has its finding's severity, and waits no longer
+    interval: 1m
+    input_series:
+      - {series: 'backlog_info{component="a",name="a"}', values: 1x5}
+      - {series: 'backlog_finding{component="a",kind="STOPPED",severity="warning"}', values: 1x5}
+      - {series: 'backlog_finding{component="a",kind="AGE",severity="warning"}', values: 1x5}
+      - {series: 'backlog_finding{component="a",kind="RECORDS",severity="critical"}', values: 1x5}
+      - {series: 'backlog_finding{component="a",kind="LOSING_DATA",severity="critical"}', values: 1x5}
+      - {series: 'backlog_finding{component="a",kind="UNREACHABLE",severity="critical"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: BacklogConsumerStuck
+        exp_alerts:
+          - exp_labels: {component: a, name: a, severity: warning}
+            exp_annotations: {summary: a is not moving while data waits, description: "Run: backlog get a --parts"}
+      - eval_time: 0m
+        alertname: BacklogOverThreshold
+        exp_alerts:
+          - exp_labels: {component: a, name: a, severity: critical}
+            exp_annotations: {summary: a has passed an alarm threshold, description: "Run: backlog get a"}
+          - exp_labels: {component: a, name: a, severity: warning}
+            exp_annotations: {summary: a has passed a threshold, description: "Run: backlog get a"}
+      - eval_time: 0m
+        alertname: BacklogLosingData
+        exp_alerts:
+          - exp_labels: {component: a, name: a, severity: critical}
+            exp_annotations: {summary: Retention is deleting data that a has not read, description: "Run: backlog get a --topics"}
+      - eval_time: 0m
+        alertname: BacklogUnknown
+        exp_alerts:
+          - exp_labels: {component: a, name: a, severity: critical}
+            exp_annotations: {summary: "The backlog of a cannot be measured, or only in part", description: "Run: backlog get a"}
+
+  - name: retention warns before it deletes, unless the component is muted or dormant
     interval: 1m
     input_series:
       - {series: 'backlog_info{component="a",name="a"}', values: 1x20}
+      - {series: 'backlog_info{component="muted",name="m"}', values: 1x20}
+      - {series: 'backlog_info{component="dormant",name="d"}', values: 1x20}
       - {series: 'backlog_retention_used_ratio{component="a"}', values: 0.7 0.81+0.02x19}
-      - {series: 'backlog_lost_to_retention_total{component="a"}', values: 7x10 90x9}
+      - {series: 'backlog_retention_used_ratio{component="muted"}', values: 0.9x20}
+      - {series: 'backlog_retention_used_ratio{component="dormant"}', values: 0.9x20}
+      - {series: 'backlog_muted{component="muted"}', values: 1x20}
+      - {series: 'backlog_dormant{component="dormant"}', values: 1x20}
     alert_rule_test:
       - {eval_time: 3m, alertname: BacklogNearRetention}
       - eval_time: 5m
@@ -37,26 +72,14 @@ tests:
         exp_alerts:
           - exp_labels: {component: a, name: a, severity: warning}
             exp_annotations: {summary: Data that waits for a has used over 80% of its retention, description: "Run: backlog get a --topics"}
-      - {eval_time: 10m, alertname: BacklogLosingData}
-      - eval_time: 12m
-        alertname: BacklogLosingData
-        exp_alerts:
-          - exp_labels: {component: a, name: a, severity: critical}
-            exp_annotations: {summary: Retention is deleting data that a has not read, description: "Run: backlog get a --topics"}
 
   - name: a blip alerts nobody, and a lasting fault does
     interval: 1m
     input_series:
-      - {series: 'backlog_info{component="a",name="a"}', values: 1x20}
-      - {series: 'backlog_breaching{component="a"}', values: 1 1 0 1x17}
-      - {series: 'backlog_up{component="a"}', values: 0 0 1 0 0 0 1x14}
-      - {series: 'backlog_missing_parts{component="a"}', values: _ _ 0 stale _ _ 2x14}
       - {series: 'backlog_discovery_up{source="main"}', values: 0 0 1 0x17}
       - {series: 'backlog_receiver_up{receiver="slack"}', values: 0 0 1 0x17}
       - {series: 'up{job="backlog"}', values: 0 0 1 0x17}
     alert_rule_test:
-      - {eval_time: 5m, alertname: BacklogOverThreshold}
-      - {eval_time: 5m, alertname: BacklogUnknown}
       - {eval_time: 5m, alertname: BacklogDiscoveryFailing}
       - {eval_time: 5m, alertname: BacklogDown}
       - {eval_time: 5m, alertname: BacklogReceiverFailing}
@@ -65,16 +88,6 @@ tests:
         exp_alerts:
           - exp_labels: {receiver: slack, severity: warning}
             exp_annotations: {summary: The receiver slack takes no messages, description: "Run: backlog notify --test slack"}
-      - eval_time: 9m
-        alertname: BacklogOverThreshold
-        exp_alerts:
-          - exp_labels: {component: a, name: a, severity: warning}
-            exp_annotations: {summary: a has passed an alarm threshold, description: "Run: backlog get a"}
-      - eval_time: 9m
-        alertname: BacklogUnknown
-        exp_alerts:
-          - exp_labels: {component: a, name: a, severity: warning}
-            exp_annotations: {summary: "The backlog of a cannot be measured, or only in part", description: "Run: backlog get a"}
       - eval_time: 9m
         alertname: BacklogDiscoveryFailing
         exp_alerts:
