@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"sourcebacklog/internal/alert"
+	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/wire"
 	"sourcebacklog/test/support/fake/kafka"
 	"sourcebacklog/test/support/servers"
@@ -79,7 +80,7 @@ func TestOnDayOneTheStarterConfigTellsOfRealFaultsOnceAndOfNothingElse(t *testin
 
 	// It runs on until retention does overtake, which is worse, and so is news.
 	losing := func(m alert.Message) bool { return strings.HasSuffix(m.Subject, "overtaken is LOSING_DATA") }
-	sent := hook.await(t, "three alerts, and the loss", func(got []alert.Message) bool { return len(got) >= 4 && slices.ContainsFunc(got, losing) })
+	sent := hook.await(t, "three alerts, a warning, and the loss", func(got []alert.Message) bool { return len(got) >= 5 && slices.ContainsFunc(got, losing) })
 	byName := map[string][]alert.Message{}
 	for _, m := range sent {
 		if t.Log(m.At, m.Text); m.ComponentCount != 1 {
@@ -87,8 +88,13 @@ func TestOnDayOneTheStarterConfigTellsOfRealFaultsOnceAndOfNothingElse(t *testin
 		}
 		byName[m.Components[0].Name] = append(byName[m.Components[0].Name], m)
 	}
-	if len(sent) != 4 || len(byName["poisoned"]) != 1 || len(byName["half-pace"]) != 1 || len(byName["overtaken"]) != 2 {
-		t.Fatal("want one message for each of the three faults, and one for the loss")
+	if len(sent) != 5 || len(byName["poisoned"]) != 1 || len(byName["half-pace"]) != 1 || len(byName["overtaken"]) != 2 || len(byName["just-dead"]) != 1 {
+		t.Fatal("want one message for each of the three faults, one for the loss, and one for the group that died lately")
+	}
+	for name, messages := range byName {
+		if warns := messages[0].Severity == backlog.Warning; warns != (name == "just-dead") {
+			t.Errorf("the message about %s has the severity %s", name, messages[0].Severity)
+		}
 	}
 	if m := byName["poisoned"][0]; m.Components[0].Status != "STALLED" || !strings.Contains(m.Text, "worst part poisoned/0, held by consumer-poisoned") {
 		t.Error("the poisoned consumer's message does not say where it is stuck")
@@ -107,7 +113,7 @@ func TestOnDayOneTheStarterConfigTellsOfRealFaultsOnceAndOfNothingElse(t *testin
 
 	listed := decoded[wire.List](t, s.await(t, "/processors", http.StatusOK, "long-dead")).Processors
 	dead := slices.IndexFunc(listed, func(e wire.Entry) bool { return e.Name == "long-dead" })
-	if len(listed) != 7 || !listed[dead].Dormant || listed[dead].Status != "STOPPED" { // the config leaves the console consumer out
+	if len(listed) != 8 || !listed[dead].Dormant || listed[dead].Status != "STOPPED" { // the config leaves the console consumer out
 		t.Errorf("the list is %+v", listed)
 	}
 }
@@ -132,11 +138,16 @@ func startDayOneTraffic(t *testing.T, broker *servers.KafkaBroker) {
 		must(t, err)
 		args = append(args, name+":"+habit)
 	}
-	servers.Eventually(t, patience, "a group that died long ago", func() error {
-		var offsets kadm.Offsets
-		offsets.AddOffset("orders", 0, 0, -1)
-		return admin.CommitAllOffsets(t.Context(), "long-dead", offsets)
-	})
+	_, err = admin.CreateTopic(t.Context(), 1, 1, nil, "legacy")
+	must(t, err)
+	must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "legacy", Timestamp: time.Now().Add(-48 * time.Hour)}).FirstErr())
+	for group, topic := range map[string]string{"long-dead": "legacy", "just-dead": "orders"} {
+		servers.Eventually(t, patience, "the commit of "+group, func() error {
+			var offsets kadm.Offsets
+			offsets.AddOffset(topic, 0, 0, -1)
+			return admin.CommitAllOffsets(t.Context(), group, offsets)
+		})
+	}
 	servers.Start(t, broker.Java("org.apache.kafka.tools.consumer.ConsoleConsumer", "--bootstrap-server", broker.Addr, "--topic", "orders"))
 	consumers := servers.Start(t, broker.Java(filepath.Join("testdata", "Consumers.java"), args...))
 	servers.Eventually(t, patience, "the consumers", func() error {

@@ -83,7 +83,7 @@ rules: [{labels: {team: payments}, stallAfter: 6s}]`, address)
 		query(find(t, `label_values\((.*), \w+\)`, variable.Query)[0], `"`+find(t, `, (\w+)\)`, variable.Query)[0]+`":"main`)
 	}
 	query(find(t, "(?s)```promql\n(.*?)```", readFile(t, "docs/prometheus.md"))[0]+" == 6", `"team":"payments"`)
-	query(`ALERTS{alertname="BacklogConsumerStuck",alertstate="firing",team="payments"}`, behind)
+	query(`ALERTS{alertname="BacklogConsumerStuck",alertstate="firing",severity="critical",team="payments"}`, behind)
 
 	// The other tools' names are not ours to choose, so only our own are held to promtool's advice.
 	check := exec.Command(promtool, "check", "metrics")
