@@ -1,6 +1,10 @@
 package alert
 
-import "sourcebacklog/internal/backlog"
+import (
+	"slices"
+
+	"sourcebacklog/internal/backlog"
+)
 
 // AnyTopic is the topic of a finding that was told without a record of its topic. It covers them all.
 const AnyTopic = "*"
@@ -9,7 +13,7 @@ const AnyTopic = "*"
 // A finding that takes over from a worse one is no news. One that comes back after it was over is.
 func hear(heard, held, audible backlog.Findings) (next, news backlog.Findings) {
 	isCovered := func(f *backlog.Finding) bool {
-		return heard.Any(func(h *backlog.Finding) bool { return covers(h, f) })
+		return heard.Any(func(h *backlog.Finding) bool { return !h.Unproven && covers(h, f) })
 	}
 	news = audible.Where(func(f *backlog.Finding) bool { return !isCovered(f) })
 	for _, f := range held {
@@ -17,14 +21,25 @@ func hear(heard, held, audible backlog.Findings) (next, news backlog.Findings) {
 		toldNow := news != nil && audible.Find(f.ID()) != nil
 		kept := backlog.Finding{Kind: f.Kind, Severity: f.Severity, Topic: f.Topic, FromWarn: f.FromWarn, Limit: f.Limit}
 		switch {
+		case known != nil && known.Unproven && toldNow:
 		case known != nil && (covers(known, &f) || !toldNow && !isCovered(&f)):
-			kept.Kind, kept.Severity = known.Kind, known.Severity
+			kept.Kind, kept.Severity, kept.Unproven = known.Kind, known.Severity, known.Unproven
 		case !toldNow && !isCovered(&f):
 			continue
 		}
 		next = append(next, kept)
 	}
 	return next, news
+}
+
+// inDoubt returns what was heard, marked as what may not have reached the receiver.
+// Such a finding is news when it is next audible, and keeps the alert open meanwhile.
+func inDoubt(heard backlog.Findings) backlog.Findings {
+	heard = slices.Clone(heard)
+	for i := range heard {
+		heard[i].Unproven = true
+	}
+	return heard
 }
 
 // covers reports whether a receiver that has heard of one finding needs no message about another.

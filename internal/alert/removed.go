@@ -87,7 +87,7 @@ func (e *evaluation) handOver(incident *Incident, a *Alert, from ReceiverState) 
 		return false
 	}
 	if successor.Unsure && a.End == nil {
-		a.Heard = nil
+		a.Heard = inDoubt(a.Heard)
 		e.giveUp(incident, a, from, "its old reference no longer resolves; it is closed only if the new one is the same destination")
 	}
 	a.Receiver = successor.Key

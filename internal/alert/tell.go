@@ -21,7 +21,7 @@ type Alert struct {
 	Identity
 	// Key is what the receiver knows it by. Alerts that went in one message share one.
 	Key string
-	// Heard are the findings that it has been told of and that are not over, at their worst.
+	// Heard are the findings that it has been told of and that are not over, at their worst. See also inDoubt.
 	Heard backlog.Findings
 	// Severity is the worst that it has been told of.
 	Severity backlog.Severity
@@ -101,6 +101,9 @@ func (e *evaluation) tell(incident *Incident, s story, describe func(news backlo
 	}
 	var news backlog.Findings
 	a.Heard, news = hear(a.Heard, s.held, s.audible)
+	if replacesUnsent := news != nil && a.hasNews(); replacesUnsent { // the receiver will hear only what this one says
+		a.Heard, _ = hear(inDoubt(a.Heard), s.held, s.audible)
+	}
 	if news == nil && !e.reminderIsDue(a, s) {
 		return
 	}

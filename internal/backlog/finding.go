@@ -137,6 +137,15 @@ func (all Findings) Where(keep func(*Finding) bool) (kept Findings) {
 	return kept
 }
 
+// asPending returns a copy in which none counts until a poll shows it again.
+func (all Findings) asPending() Findings {
+	all = slices.Clone(all)
+	for i := range all {
+		all[i].Pending = true
+	}
+	return all
+}
+
 // Any reports whether one of them passes a test.
 func (all Findings) Any(test func(*Finding) bool) bool {
 	for i := range all {
