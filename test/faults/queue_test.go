@@ -51,7 +51,8 @@ func (s *simulation) runTasks() {
 
 func (s *simulation) receive(ctx context.Context, d deployment, m message) error {
 	_, err := d.reporter.Run(context.WithValue(ctx, doomedKey{}, m.doomed), m.task)
-	sameConfig := m.task.Fresh || m.task.ConfigHash == m.task.HashConfig(d.reporter.Config)
+	cfg := d.reporter.Config
+	sameConfig := cfg.Sources[m.task.Source] != nil && (m.task.Fresh || m.task.ConfigHash == m.task.HashConfig(cfg))
 	if err == nil && m.doomed && m.task.Retry && sameConfig {
 		s.T.Errorf("delivery %d of a task that cannot succeed was deleted as a success", m.receives)
 	}
