@@ -141,7 +141,7 @@ func (a *Aggregator) sweepProcessors(ctx context.Context, entries []*entry, stor
 			switch e := byID[id]; {
 			case err != nil:
 				e.err = err
-			case storedWillDo(id) && !docs[i].Value.WasLeftUnattended(e.Rules, a.now()):
+			case storedWillDo(id) && !docs[i].Value.IsOutOfDate(e.Rules, a.now()):
 				e.summary = new(*docs[i].Value.AsOf(e.Rules, a.now()))
 			default:
 				e.doc, toSummarize = docs[i], append(toSummarize, e)

@@ -107,7 +107,7 @@ func (s *Summary) carryOver(rules *Rules, sourceID string, now time.Time) *Summa
 		firing := s.Findings.Where((*Finding).Firing)
 		from = Summary{FirstSeen: s.FirstSeen, HistoryKey: s.HistoryKey, SeenAlive: s.SeenAlive, Dormant: s.Dormant, Findings: firing}
 	}
-	if s.WasLeftUnattended(rules, now) {
+	if s.IsOutOfDate(rules, now) {
 		from.Findings = from.Findings.asPending()
 	}
 	if s.ConfigHash != rules.ConfigHash {
@@ -239,15 +239,10 @@ func (s *Summary) FiresAs(earlier *Summary) bool {
 	return slices.EqualFunc(s.Findings.Where((*Finding).Firing), earlier.Findings.Where((*Finding).Firing), alike)
 }
 
-// WasLeftUnattended reports whether no step has kept up the summary, which may be nil, as while its id was out of the config.
+// IsOutOfDate reports whether a summary, which may be nil, has long had no measurement, as while its id was out of the config.
 // Its findings may have ended meanwhile, under another id. Those that an open alert holds come back with Open.
-func (s *Summary) WasLeftUnattended(rules *Rules, now time.Time) bool {
-	return s != nil && (s.wentStaleUnnoticed(now.Add(-rules.Interval)) || IsFutureDated(s.MeasuredAt, now))
-}
-
-func (s *Summary) wentStaleUnnoticed(now time.Time) bool {
-	saysSo := s.Failure != nil && !s.Failure.Cause.Attempted()
-	return !saysSo && !s.StaleAt.IsZero() && now.After(s.StaleAt)
+func (s *Summary) IsOutOfDate(rules *Rules, now time.Time) bool {
+	return s != nil && (now.Sub(s.StaleAt) > rules.Interval || IsFutureDated(s.MeasuredAt, now))
 }
 
 // AsOf returns s as a reader must take it now: a failure if it does not apply, or has gone stale with nothing there to say so.
@@ -255,7 +250,8 @@ func (s *Summary) AsOf(rules *Rules, now time.Time) *Summary {
 	if s == nil || !rules.Matches(s.ConfigHash) || IsFutureDated(s.MeasuredAt, now) {
 		return &Summary{Status: Unknown, Failure: &Failure{Cause: NotMeasured, Reason: notMeasuredYet}}
 	}
-	if !s.wentStaleUnnoticed(now) {
+	saysSo := s.Failure != nil && !s.Failure.Cause.Attempted()
+	if saysSo || s.StaleAt.IsZero() || !now.After(s.StaleAt) {
 		return s
 	}
 	stale := &Summary{
