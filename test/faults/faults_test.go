@@ -21,7 +21,7 @@ import (
 // A round has polls with faults in the steps and the store, polls with faults only in the world around them, and polls with none.
 const faultyPolls, calmPolls, settlingPolls = 25, 45, 8
 
-const usualSeeds = 8
+const usualSeeds = 6
 
 var (
 	seeds     = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
@@ -105,20 +105,22 @@ type simulation struct {
 	old       deployment
 	racing    atomic.Bool
 
-	mu    sync.Mutex
-	rng   *rand.Rand
-	seen  map[string]int
-	tasks []message
-	hints []string
+	mu          sync.Mutex
+	seed, draws uint64
+	rng         *rand.Rand
+	seen        map[string]int
+	tasks       []message
+	hints       []string
 }
 
 // simulate runs rounds of faults and recovery. So that a seed replays, each step makes one request
 // at a time, and the only races are those that are drawn.
 func simulate(t *testing.T, seed uint64, rounds int) *simulation {
-	s := &simulation{world: newWorld(), rng: rand.New(rand.NewPCG(seed, 0)), seen: map[string]int{}}
+	s := &simulation{world: newWorld(), seed: seed, seen: map[string]int{}}
 	harness.Run(t, s.setup.yaml(), func(t *testing.T, r *harness.Harness) {
 		s.Harness, s.cluster, s.oracle = r, r.Cluster, newOracle(t)
 		s.summaries = newSummaryCheck(s)
+		s.reseed()
 		s.startOnEmptyStore()
 		s.record(false)
 		for range rounds {

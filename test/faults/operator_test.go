@@ -18,6 +18,7 @@ import (
 
 // operate does what people do to the service between two polls.
 func (s *simulation) operate(faulty bool) {
+	s.reseed()
 	time.Sleep(time.Millisecond)
 	switch {
 	case s.happens("store lost", 120):
@@ -106,7 +107,7 @@ func (s *simulation) changeSetup(faulty bool) {
 	case s.happens("reference renamed", 1):
 		e.ref++
 		// A secret is deleted only once the service has caught up with the config that used it.
-		if h := s.oracle.past; !faulty && h.steady(h.last(), 1, s.oracle.inboxes[host].takesAll) && s.happens("old reference deleted", 2) {
+		if h := s.oracle.past; !faulty && h.steady(h.last(), 1, s.oracle.inboxes[host].takesAll) && s.happens("old reference deleted", 1) {
 			s.deletedBelow[host], s.oracle.inboxes[host].forgottenAt = e.ref, h.last()
 		}
 	}

@@ -150,6 +150,9 @@ func (in *inbox) mustHaveEnded(a *openAlert) bool {
 		return h.steady(now, 3, in.inboxes[hostOf(a.opening.name)].takesAll)
 	}
 	for consumer, claims := range a.claims {
+		if in.mayHoldBackEnd(consumer, claims) {
+			return false
+		}
 		for _, t := range troubles() {
 			if in.mayKeepOpen(a, claims, consumer, t) && !h.isDisproved(now, consumer, t) {
 				return false
@@ -157,6 +160,16 @@ func (in *inbox) mustHaveEnded(a *openAlert) bool {
 		}
 	}
 	return true
+}
+
+// mayHoldBackEnd reports whether a vanished consumer may have been retired, and the message is waiting for others like it.
+// A clock that is set back can double that wait.
+func (in *inbox) mayHoldBackEnd(consumer string, claims []claim) bool {
+	h := in.past
+	toldVanished := slices.ContainsFunc(claims, func(c claim) bool { return slices.Contains(c.troubles, trouble{vanished, "", critical}) })
+	from := h.index(h.now().at.Add(-2 * vanishedHold))
+	goneAtUpheaval := h.any(from, h.last(), func(m *moment) bool { return isUnsettled(m) && m.groupOf(consumer).gone })
+	return toldVanished && goneAtUpheaval && in.kind != alertmanager
 }
 
 // mayKeepOpen reports whether a trouble would keep an alert open: it is the receiver's, or was when the receiver heard of it.

@@ -2,11 +2,18 @@ package faults
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 
 	"sourcebacklog/internal/aggregate"
 	dynamofake "sourcebacklog/test/support/fake/dynamo"
 )
+
+// reseed starts a new run of draws, so that a seed's world stays the same when the service makes more or fewer requests.
+func (s *simulation) reseed() {
+	s.draws++
+	s.rng = rand.New(rand.NewPCG(s.seed, s.draws))
+}
 
 // happens is true one time in n.
 func (s *simulation) happens(what string, n int) bool {

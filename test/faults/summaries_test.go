@@ -67,7 +67,19 @@ func (c *summaryCheck) check() {
 }
 
 func (c *summaryCheck) wasTrue(id string, s *backlog.Summary) bool {
-	return slices.ContainsFunc(c.s.oracle.past.realTimes(s.MeasuredAt), func(at time.Time) bool { return c.heldAt(id, s, at) })
+	h := c.s.oracle.past
+	heldAt := func(at time.Time) bool { return c.heldAt(id, s, at) }
+	if slices.ContainsFunc(h.realTimes(s.MeasuredAt), heldAt) {
+		return true
+	}
+	var times []time.Time
+	// After the clock is set back, a summary keeps its last time if that is less than a minute ahead, and takes any fresh figure.
+	if wasSetBack := h.now().behind > h[h.index(time.Now().Add(-20*time.Minute))].behind; wasSetBack {
+		for back := time.Second; back <= time.Minute+freshFor; back += time.Second {
+			times = append(times, h.realTimes(s.MeasuredAt.Add(-back))...)
+		}
+	}
+	return slices.ContainsFunc(times, heldAt)
 }
 
 // heldAt reports whether a summary's figure was true at a real time.

@@ -70,6 +70,7 @@ func pick[T any](s *simulation, from ...T) T { return from[s.upTo(len(from))] }
 
 // misbehave starts and ends the world's own troubles. It is called so many times to a poll, and its odds are by the poll.
 func (s *simulation) misbehave(timesAPoll int) {
+	s.reseed()
 	starts := func(what string, polls int) bool { return s.happens(what, polls*timesAPoll) }
 	lasts := func(is bool, what string, every, polls int) bool {
 		return is && s.upTo(polls*timesAPoll) > 0 || !is && starts(what, every)
@@ -114,6 +115,7 @@ func (s *simulation) misbehave(timesAPoll int) {
 }
 
 func (s *simulation) mend() {
+	s.reseed()
 	s.down, s.receiverDown, s.refuser = false, "", ""
 	for _, g := range s.groups {
 		g.gone, g.unlisted = false, false
