@@ -157,9 +157,12 @@ func (h history) steady(i, n int, holds func(*moment) bool) bool {
 
 // sinceCalm returns the moment from which the service may have been out of date at moment i: its last steady poll before.
 func (h history) sinceCalm(i int) int {
-	for i--; i > 0 && !h.steady(i, 3, func(m *moment) bool { return !m.down && !m.partlyListed() }); i-- {
+	for i--; i > 0; i-- {
+		if h.steady(i, 3, func(m *moment) bool { return !m.down && !m.partlyListed() }) {
+			return i
+		}
 	}
-	return max(0, i)
+	return 0
 }
 
 func isUnsettled(m *moment) bool { return m.faulty || m.upheaval }
