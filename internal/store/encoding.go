@@ -14,6 +14,9 @@ import (
 // maxBody bounds what a damaged item can make a reader allocate.
 const maxBody = 256 << 20
 
+// roomForRows is enough for the packed rows of most values.
+const roomForRows = 2048
+
 // dictionary is text that most bodies share, so that a busy group's measurement and summary each stay
 // within the kilobyte of one write unit. Each zstd frame names its dictionary by id, so not a byte
 // of this one may change: a better one takes a new id, and the decoder keeps both.
@@ -44,7 +47,7 @@ func encode(value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &columns{framed: true, buf: append(slices.Grow(line, 2048), '\n')} // room for the rows of most
+	c := &columns{framed: true, buf: append(slices.Grow(line, roomForRows), '\n')}
 	c.rowsOf(value)
 	return compressor().EncodeAll(c.buf, nil), nil
 }

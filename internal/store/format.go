@@ -59,7 +59,7 @@ func marshal(value any) ([]byte, error) {
 	case *backlog.Summary:
 		return json.Marshal(newStoredSummary(v))
 	case *alert.NotificationLog:
-		return json.Marshal(newStoredLog(v))
+		return marshalLog(v)
 	}
 	return json.Marshal(value)
 }

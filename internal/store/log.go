@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"sourcebacklog/internal/alert"
@@ -19,9 +20,16 @@ func (s *Store) NotificationLog(ctx context.Context) (*Versioned[alert.Notificat
 }
 
 // SameLog reports whether two logs would be stored alike. Either may be nil.
+// It goes an incident at a time, since a whole log can take tens of megabytes.
 func SameLog(a, b *alert.NotificationLog) bool {
-	jsonA, errA := json.Marshal(newStoredLog(cmp.Or(a, &alert.NotificationLog{})))
-	jsonB, errB := json.Marshal(newStoredLog(cmp.Or(b, &alert.NotificationLog{})))
+	sameIncident := func(a, b *alert.Incident) bool { return sameJSON(newStoredIncident(a), newStoredIncident(b)) }
+	a, b = cmp.Or(a, &alert.NotificationLog{}), cmp.Or(b, &alert.NotificationLog{})
+	return sameJSON(newStoredLog(a), newStoredLog(b)) && slices.EqualFunc(a.Incidents, b.Incidents, sameIncident)
+}
+
+func sameJSON(a, b any) bool {
+	jsonA, errA := json.Marshal(a)
+	jsonB, errB := json.Marshal(b)
 	return errA == nil && errB == nil && bytes.Equal(jsonA, jsonB)
 }
 
@@ -34,9 +42,38 @@ type storedLog struct {
 	formerLog
 }
 
+// marshalLog puts the incidents in one at a time. For 20,000 of them, json.Marshal would allocate five times their JSON, and keep much of it.
+func marshalLog(l *alert.NotificationLog) ([]byte, error) {
+	stored := newStoredLog(l)
+	if len(l.Incidents) == 0 {
+		return json.Marshal(stored)
+	}
+	stored.Incidents = []storedIncident{{}}
+	outline, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	placeholder, _ := json.Marshal(storedIncident{}) // it has just been encoded
+	head, tail, _ := bytes.Cut(outline, placeholder)
+
+	incidents, size := make([][]byte, len(l.Incidents)), len(outline)
+	for i, incident := range l.Incidents {
+		if incidents[i], err = json.Marshal(newStoredIncident(incident)); err != nil {
+			return nil, err
+		}
+		size += len(incidents[i]) + 1
+	}
+	line := append(make([]byte, 0, size+roomForRows), head...)
+	for _, incident := range incidents {
+		line = append(append(line, incident...), ',')
+	}
+	return append(line[:len(line)-1], tail...), nil
+}
+
+// newStoredLog leaves out the incidents.
 func newStoredLog(l *alert.NotificationLog) *storedLog {
 	stored := &storedLog{
-		Sweeps: l.Sweeps, Incidents: convert(l.Incidents, newStoredIncident), Receivers: map[string]storedReceiver{},
+		Sweeps: l.Sweeps, Receivers: map[string]storedReceiver{},
 		FetchErrors: l.FetchErrors, NeverListed: l.NeverListed,
 	}
 	for key, r := range l.Receivers {
