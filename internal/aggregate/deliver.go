@@ -57,7 +57,7 @@ func (a *Aggregator) deliver(ctx context.Context, result alert.Result, stored bo
 			a.logFailure(ctx, batch, outcome)
 			a.memory.delivered(batch, outcome, stored)
 			if a.InBackground && stored {
-				if err := a.record(ctx); err != nil {
+				if err := a.record(ctx, nil); err != nil {
 					a.Log.ErrorContext(ctx, "left a delivery for the next sweep to record", "error", err)
 				}
 			}
@@ -85,7 +85,8 @@ func (a *Aggregator) logFailure(ctx context.Context, batch *alert.Batch, outcome
 func (a *Aggregator) Wait() { a.deliveries.Wait() }
 
 // record saves what has happened since the log was last written. Calls take turns, so that one saves what many added.
-func (a *Aggregator) record(ctx context.Context) error {
+// doc is the log as it was last read or written, or nil.
+func (a *Aggregator) record(ctx context.Context, doc *store.Versioned[alert.NotificationLog]) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 	if err := a.recording.Acquire(ctx, 1); err != nil {
@@ -96,9 +97,10 @@ func (a *Aggregator) record(ctx context.Context) error {
 	if len(known.changes) == 0 {
 		return nil
 	}
-	doc, err := a.Store.NotificationLog(ctx)
-	if err != nil {
-		return err
+	if doc == nil {
+		if doc, err = a.Store.NotificationLog(ctx); err != nil {
+			return err
+		}
 	}
 	err = store.UpdateOne(ctx, a.Store, doc, func() bool {
 		doc.Value = known.applyTo(doc.Value)

@@ -58,7 +58,7 @@ func (a *Aggregator) sweep(ctx context.Context, early bool) (deferred bool, _ er
 		a.Wait()
 	}
 	if stored {
-		err = errors.Join(err, a.record(ctx))
+		err = errors.Join(err, a.record(ctx, log))
 	}
 	return result.Deferred, err
 }

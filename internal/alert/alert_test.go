@@ -65,7 +65,7 @@ func (f *fleet) evaluate(polled attempts) alert.Result {
 	for _, id := range slices.Sorted(maps.Keys(polled)) {
 		p, a := f.config.Processor(id), polled[id]
 		next := backlog.Measurement{ConfigHash: p.ConfigHash, StartedAt: f.now, Failure: a.failure}
-		f.measurements[id] = backlog.Advance(f.measurements[id], next, a.readings, nil)
+		f.measurements[id] = backlog.Advance(p.Rules, f.measurements[id], next, a.readings, nil)
 		inputs := backlog.Inputs{Measurements: []*backlog.Measurement{f.measurements[id]}, Open: f.log.OpenFindings()[id]}
 		f.summaries[id] = backlog.SummarizeProcessor(p.Rules, f.summaries[id], inputs, f.now)
 		in.Components = append(in.Components, &alert.Component{Component: &p.Component, Summary: f.summaries[id]})

@@ -63,7 +63,7 @@ func (e *evaluation) evaluateComponent(c *Component) {
 	incident := e.raise(subject)
 	e.attach(incident, c)
 	incident.setFindings(own.Where((*backlog.Finding).Firing))
-	outcome := Recovered
+	outcome, describe := Recovered, e.describer(c)
 	for _, to := range e.audiences {
 		for _, lane := range to.lanes(incident) {
 			a := incident.openAlert(to.Key, lane)
@@ -76,7 +76,7 @@ func (e *evaluation) evaluateComponent(c *Component) {
 				continue
 			}
 			if len(s.held) > 0 {
-				e.tell(incident, s, func(news backlog.Findings) Notice { return e.describeTrouble(c, s.audible, news) })
+				e.tell(incident, s, func(news backlog.Findings) Notice { return describe(s.audible, news) })
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package alert
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,10 @@ type Affected struct {
 	Name     string         `json:"name"`
 	Labels   config.Labels  `json:"labels,omitempty"`
 	Status   backlog.Status `json:"status,omitempty"`
+	// Diagnosis says why it is behind, and what to do. Forecast says how long until it drains, or loses data.
+	Diagnosis       *Diagnosis    `json:"diagnosis,omitempty"`
+	Forecast        string        `json:"forecast,omitempty"`
+	ConsumersNeeded backlog.Count `json:"consumersNeeded,omitzero"`
 	// Findings are the first of those that are for this receiver.
 	Findings []Finding `json:"findings,omitempty"`
 	// Trouble sorts them: it holds any of "unknown", "stalled", "losing" and "breaching".
@@ -53,6 +58,21 @@ func NewFinding(f *backlog.Finding) Finding {
 	return out
 }
 
+// Diagnosis is one as messages and the API give it.
+type Diagnosis struct {
+	Code   backlog.Code `json:"code"`
+	Text   string       `json:"text"`
+	Advice string       `json:"advice"`
+}
+
+// NewDiagnosis renders one, or returns nil if there is none.
+func NewDiagnosis(d backlog.Diagnosis) *Diagnosis {
+	if d.Code == "" {
+		return nil
+	}
+	return &Diagnosis{d.Code, oneLine(d.Text), d.Advice}
+}
+
 // The headlines of a component's end.
 const (
 	outOfTrouble = "out of trouble"
@@ -77,6 +97,18 @@ func (e *evaluation) describe(c *Component) *Affected {
 	return a
 }
 
+// describer is describeTrouble for one component's receivers. Most are told the same, and then share the words.
+func (e *evaluation) describer(c *Component) func(findings, news backlog.Findings) Notice {
+	var last Notice
+	var lastFindings, lastNews backlog.Findings
+	return func(findings, news backlog.Findings) Notice {
+		if !slices.Equal(findings, lastFindings) || !slices.Equal(news, lastNews) {
+			last, lastFindings, lastNews = e.describeTrouble(c, findings, news), findings, news
+		}
+		return last
+	}
+}
+
 // describeTrouble words some of a component's findings, of which some may be news.
 func (e *evaluation) describeTrouble(c *Component, findings, news backlog.Findings) Notice {
 	a, lead := e.describe(c), leadOf(findings, news)
@@ -91,8 +123,11 @@ func (e *evaluation) describeTrouble(c *Component, findings, news backlog.Findin
 	if lead.Topic != "" {
 		a.WorstPart, a.Holder = oneLine(lead.Part), oneLine(lead.Holder)
 	}
+	if s := c.Summary; isAbout(c, lead) {
+		a.Diagnosis, a.Forecast, a.ConsumersNeeded = NewDiagnosis(s.Diagnosis), s.DescribeForecast(), s.ConsumersNeeded
+	}
 	causes := findings.Lines()
-	if lead.Severity == backlog.Warning && !lead.FromWarn {
+	if c.Rules.IgnoreDormant && !c.Summary.SeenAlive && lead.Severity == backlog.Warning && !lead.FromWarn {
 		causes = append(causes, "it has not been seen running, so this is only a warning")
 	}
 	a.Cause = oneLine(strings.Join(causes, "; "))
@@ -100,11 +135,22 @@ func (e *evaluation) describeTrouble(c *Component, findings, news backlog.Findin
 	return Notice{Headline: headline(c, lead), Component: a}
 }
 
+// isAbout reports whether the component's diagnosis bears on a finding. It does not if it is about a part of another topic.
+func isAbout(c *Component, f *backlog.Finding) bool {
+	part := c.Summary.Diagnosis.Part
+	return f.Topic == "" || part == "" || c.Rules.TopicOf == nil || c.Rules.TopicOf(part) == f.Topic
+}
+
 func (e *evaluation) describeRecovery(c *Component, alert *Alert, headline string) Notice {
 	a := e.describe(c)
 	switch s := c.Summary; {
 	case alert.Heard.Any(func(f *backlog.Finding) bool { return f.Kind == backlog.KindLosingData }):
 		a.Cause = "it is no longer losing data, but " + s.DescribeLoss()
+	case alert.Heard.Any(isSkip) || s.LastSkip.At.After(alert.Since):
+		a.Cause = "it keeps up now, but " + s.DescribeSkip()
+	case s.LastJump.At.After(alert.Since):
+		a.Cause = backlog.FormatCount(s.LastJump.Records) + " went in " + backlog.FormatDuration(s.LastJump.Took) +
+			". If its offsets were reset then, they were not consumed"
 	case s.Abandoned != nil:
 		a.Cause = oneLine("parts that no member reads are left out, such as " + s.Abandoned[0])
 	}
@@ -117,13 +163,15 @@ func (e *evaluation) describeRetirement(c *Component, headline, why string) Noti
 	return Notice{State: Retired, Headline: headline, Component: a}
 }
 
+func isSkip(f *backlog.Finding) bool { return f.Kind == backlog.KindSkipped }
+
 func troubleWord(kind backlog.Kind) string {
 	switch {
 	case kind.Unmeasured():
 		return "unknown"
 	case kind.Stuck():
 		return "stalled"
-	case kind == backlog.KindLosingData:
+	case kind == backlog.KindLosingData || kind == backlog.KindSkipped:
 		return "losing"
 	}
 	return "breaching"
@@ -131,6 +179,9 @@ func troubleWord(kind backlog.Kind) string {
 
 // leadOf picks the finding for the headline: of those on a topic with news, the worst that the last poll showed. A threshold says least.
 func leadOf(findings, news backlog.Findings) *backlog.Finding {
+	if skip := news.Where(isSkip); skip != nil {
+		return &skip[0]
+	}
 	if news != nil {
 		findings = findings.Where(func(f *backlog.Finding) bool {
 			return news.Any(func(n *backlog.Finding) bool { return n.Topic == f.Topic })
@@ -150,6 +201,12 @@ func leadOf(findings, news backlog.Findings) *backlog.Finding {
 func headline(c *Component, lead *backlog.Finding) string {
 	var text string
 	switch {
+	case lead.Kind == backlog.KindCrashLoop:
+		text = "in a crash loop"
+	case lead.Kind == backlog.KindSkipped:
+		text = "past records that it did not consume"
+	case lead.Kind == backlog.KindIdle:
+		text = "receiving nothing"
 	case lead.Kind.Threshold() && lead.FromWarn:
 		text = "past its warning threshold"
 	case lead.Kind.Threshold():
@@ -207,8 +264,10 @@ func runbook(c *Component, findings backlog.Findings) string {
 
 func (e *evaluation) nextCommand(c *Component, lead *backlog.Finding) string {
 	command := "backlog get " + c.ID + " --parts"
+	stuck := []backlog.Code{backlog.StuckAll, backlog.StuckMember, backlog.StuckPartition}
+	mayBeBadMessage := lead.Kind == backlog.KindStalled && slices.Contains(stuck, c.Summary.Diagnosis.Code)
 	switch {
-	case lead.Kind == backlog.KindStalled && !lead.Unproven && c.CanPeek:
+	case mayBeBadMessage && c.CanPeek:
 		command = "backlog peek " + c.ID + " --count 1"
 	case c.Summary.Failure != nil:
 		command = "backlog get " + c.ID + " --fresh"

@@ -66,7 +66,7 @@ func gravityOf(kind backlog.Kind) gravity {
 		return gravity{pace: 2}
 	case backlog.KindStalled:
 		return gravity{pace: 3}
-	case backlog.KindStopped:
+	case backlog.KindStopped, backlog.KindCrashLoop:
 		return gravity{pace: 4}
 	case backlog.KindRetention:
 		return gravity{pace: 1, loss: 1}

@@ -3,6 +3,7 @@ package alert
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -145,9 +146,21 @@ func (m *Message) writeText(note string) {
 		}
 	}
 	add("", note)
+	if m.State == InTrouble && m.ComponentCount == 1 && m.First.Kind == OnComponent {
+		c := &m.Components[0]
+		add("Why: ", c.why())
+		if c.Diagnosis != nil {
+			add("Do: ", c.Diagnosis.Advice)
+		}
+		add("Forecast: ", c.Forecast)
+	}
 	add("Cause: ", m.Cause)
 	for _, a := range m.Components {
-		add("- ", a.line(m.Cause))
+		line := a.line(m.Cause)
+		if a.Diagnosis != nil && m.ComponentCount > 1 {
+			line += ". Why: " + a.why() + ". Do: " + a.Diagnosis.Advice
+		}
+		add("- ", line)
 	}
 	if more := m.ComponentCount - len(m.Components); more > 0 {
 		add("- ", fmt.Sprintf("and %d more", more))
@@ -157,6 +170,31 @@ func (m *Message) writeText(note string) {
 	add("Runbook: ", m.Runbook)
 	add("Next: ", m.Command)
 	m.Text = strings.Join(append([]string{m.Subject}, lines...), "\n")
+}
+
+// why gives the diagnosis or, for a consumer that is behind, says that there is none.
+func (a *Affected) why() string {
+	explainsItself := func(f Finding) bool {
+		return f.Kind.Unmeasured() || f.Kind == backlog.KindIdle || f.Kind == backlog.KindSkipped
+	}
+	switch {
+	case a.Diagnosis != nil:
+		return a.Diagnosis.Text + " (" + string(a.Diagnosis.Code) + ")"
+	case slices.ContainsFunc(a.Findings, func(f Finding) bool { return !explainsItself(f) }):
+		return "the figures do not show why it is behind"
+	}
+	return ""
+}
+
+// Brief is the subject with the diagnosis, or else the cause, for where only one line is shown.
+func (m *Message) Brief() string {
+	switch {
+	case m.ComponentCount == 1 && len(m.Components) == 1 && m.Components[0].Diagnosis != nil:
+		return m.Subject + ": " + m.Components[0].Diagnosis.Text
+	case m.Cause != "":
+		return m.Subject + ": " + m.Cause
+	}
+	return m.Subject
 }
 
 // line gives the component in one line, without a cause that has been given already.

@@ -37,9 +37,14 @@ func (c *call) alerts() (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	sources, err := c.sourcesOf(labels)
+	if err != nil {
+		return nil, err
+	}
 	after := c.r.URL.Query().Get("pageToken")
 	incidents = slices.DeleteFunc(incidents, func(i *alert.Incident) bool {
-		return placeOf(i) <= after || !i.Labels.Has(labels) || !c.maySee(i)
+		hasLabels := i.Labels.Has(labels) || i.Kind == alert.OnSource && sources[i.Name]
+		return placeOf(i) <= after || !hasLabels || !c.maySee(i)
 	})
 	slices.SortFunc(incidents, func(a, b *alert.Incident) int { return strings.Compare(placeOf(a), placeOf(b)) })
 	out := wire.Alerts{Alerts: []wire.Alert{}, Unreadable: unreadable[:min(len(unreadable), maxUnreadable)]}
@@ -68,6 +73,19 @@ func (c *call) incidentsSince(from time.Time, log *alert.NotificationLog) (_ []*
 		}
 	}
 	return slices.Collect(maps.Values(byID)), unreadable, nil
+}
+
+// sourcesOf names those that the caller's processors with some labels read. An outage is one alert, on the source, and concerns them all.
+func (c *call) sourcesOf(labels config.Labels) (map[string]bool, error) {
+	if len(labels) == 0 {
+		return nil, nil
+	}
+	fleet, err := resolve.New(c.Config, c.Store).Fleet(c.ctx)
+	sources, selected := map[string]bool{}, c.selector()
+	for _, p := range fleet.Processors {
+		sources[p.Source] = sources[p.Source] || p.Labels.Has(labels) && selected(p.ID, config.Write)
+	}
+	return sources, err
 }
 
 // placeOf orders incidents, the latest first. It is also a page's token.

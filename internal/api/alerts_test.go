@@ -11,6 +11,7 @@ import (
 
 	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
+	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/wire"
 	"sourcebacklog/test/support/harness"
 )
@@ -95,7 +96,7 @@ func TestACallerSeesOnlyTheAlertsOfWhatItMayWrite(t *testing.T) {
 		own := []string{"component main.shop OPEN", "source main OPEN"}
 		expectAlerts(t, r, shopUser, "", own...)
 		expectAlerts(t, r, harness.Admin, "?component=main.shop", own...)
-		expectAlerts(t, r, harness.Admin, "?label=team=shop", own[0])
+		expectAlerts(t, r, harness.Admin, "?label=team=shop", own...)
 		if all := alertsAs(r, harness.Admin, ""); len(all) != 7 {
 			t.Errorf("the admin sees %q, want four components, two sources and a receiver", all)
 		}
@@ -137,6 +138,20 @@ func TestOneAuthorCannotTakeAllSilences(t *testing.T) {
 			t.Errorf("another author got %d: %s", w.Code, w.Body)
 		}
 		harness.Call[wire.Mute](r, 200, "PUT", "/processors/clicks/mute", `{"until": "2000-01-02T00:00:00Z"}`)
+	})
+}
+
+func TestMutesAreLimitedToOneForEachProcessorThatThereCanBe(t *testing.T) {
+	runAlerting(t, func(t *testing.T, r *harness.Harness) {
+		r.Must(r.Store.UpdateSilences(t.Context(), func(all alert.Silences) (alert.Silences, error) {
+			for i := range config.MaxProcessors {
+				all = append(all, &alert.Silence{Component: fmt.Sprint("main.gone-", i), Until: time.Now().Add(time.Hour)})
+			}
+			return all, nil
+		}))
+		if p := harness.Call[wire.Problem](r, 413, "PUT", "/processors/clicks/mute", `{"until": "2000-01-02T00:00:00Z"}`); !strings.Contains(p.Detail, "mutes") {
+			t.Errorf("the refusal says %q", p.Detail)
+		}
 	})
 }
 

@@ -25,7 +25,7 @@ func TestASummaryHasTheDesignedShape(t *testing.T) {
 				"lastCaughtUp": "2000-01-01T00:01:00Z", "formattedLastCaughtUp": "5 mins ago", "precision": "EXACT"},
 			"localLastCaughtUp": "2000-01-01 01:01:00 +01:00 CET", "estimate": {"recordCount": 1025, "byteCount": 102500},
 			"itemCount": 1025, "basis": "counted", "ageSeconds": 240, "agePrecision": "AT_LEAST", "stuckSince": "2000-01-01T00:02:00Z",
-			"offsetLag": 1025, "consumeRate": 0, "produceRate": 0,
+			"offsetLag": 1025, "consumeRate": 0, "produceRate": 3.4166666666666665, "idleSeconds": 240, "lastArrival": "2000-01-01T00:02:00Z",
 			"fetchErrorTotal": 0, "fetchErrorRate": 0, "missing": []}`)
 	})
 }

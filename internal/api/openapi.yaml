@@ -269,6 +269,10 @@ components:
           lostToRetention: *count
           delayed: *count
           inFlight: *count
+          idleSeconds: {type: integer, format: int64, minimum: 0, description: "How long nothing has arrived, at least."}
+          lastArrival: *time
+        consumeRate: &rate {type: number, minimum: 0, description: A second.}
+        produceRate: *rate
         processor: *text
         node: *text
         abandoned: *flag
@@ -291,9 +295,31 @@ components:
         lastKnown: &lastKnown {$ref: "#/components/schemas/LastKnown"}
         worstPart: *text
         memberCount: *count
-        consumeRate: &rate {type: number, minimum: 0, description: A second.}
+        groupState: {type: string, description: In the source's own words.}
+        churn:
+          <<: *object
+          description: A run of polls at which the group's members had changed, or were rebalancing.
+          required: [changes, since, last]
+          properties: {changes: *count, since: *time, last: *time}
+        diagnosis:
+          <<: *object
+          description: Why it is behind, and what to do. It is absent where the evidence does not suffice.
+          required: [code, text, advice]
+          properties:
+            code:
+              type: string
+              enum: [CRASH_LOOP, NO_CONSUMERS, OPEN_TRANSACTION, STUCK_ALL, STUCK_MEMBER, STUCK_PARTITION, REPLAY, FUNCTION_THROTTLED,
+                     FUNCTION_FAILING, HOT_PARTITION, SLOW_MEMBER, INPUT_SURGE, CONSUMER_SLOWED, UNDERSIZED]
+            text: *text
+            advice: *text
+        consumeRate: *rate
         produceRate: *rate
         timeToDrainSeconds: *count
+        timeToLossSeconds: *count
+        consumersNeeded: *count
+        skippedTotal: *count
+        lastSkip: *time
+        rewoundTotal: *count
         lastRewind: *time
         lastRetentionLoss: *time
         lostToRetentionTotal: *count
@@ -419,8 +445,8 @@ components:
         kind:
           type: string
           description: More may be added.
-          enum: [STOPPED, STALLED, BLOCKED, LOSING_DATA, RETENTION, AGE, RECORDS, BYTES, VANISHED, UNKNOWN, UNREACHABLE, NOT_POLLED,
-                 DISCOVERY_FAILING, STORE_FAILING, RECEIVER_FAILING]
+          enum: [CRASH_LOOP, STOPPED, STALLED, BLOCKED, LOSING_DATA, SKIPPED, RETENTION, AGE, RECORDS, BYTES, IDLE, VANISHED, UNKNOWN,
+                 UNREACHABLE, NOT_POLLED, DISCOVERY_FAILING, STORE_FAILING, RECEIVER_FAILING]
         severity: &severity {type: string, enum: [warning, critical]}
         topic: *text
         since: *time

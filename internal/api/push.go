@@ -108,7 +108,7 @@ func (c *call) storePush(p *config.Processor, ref store.Ref, text []byte, body p
 		if prev != nil && prev.StartedAt.After(at) {
 			return false // a later push from the same node overtook this one
 		}
-		doc.Value, doc.Expires = backlog.Advance(prev, next, readings, nil), at.Add(p.Rules.NodeLife()+time.Minute)
+		doc.Value, doc.Expires = backlog.Advance(p.Rules, prev, next, readings, nil), at.Add(p.Rules.NodeLife()+time.Minute)
 		if g := growthOf(p.Rules, prev, doc.Value); g != nil {
 			refused = admit(g)
 		}

@@ -49,9 +49,20 @@ func (p *Part) firstSeen() time.Time {
 	return seen
 }
 
+// retentionAge is how old the source takes the oldest waiting data to be. It deletes by the record's own timestamp,
+// however lately the consumer came to wait for it. A consumer that keeps pace is spared that, or every backfill would alarm.
+func (p *Part) retentionAge() Count {
+	age, _ := p.age()
+	keepsPace := p.Moved && !p.Backlogged && p.stuckFor() <= p.cycle()
+	if keepsPace || p.OldestWaiting.IsZero() {
+		return age
+	}
+	return age.Max(Of(max(0, int64(p.ReadAt.Sub(p.OldestWaiting).Seconds()))))
+}
+
 // retentionUsed is how near the oldest waiting data is to being deleted, by time or by size, in thousandths.
-func (p *Part) retentionUsed(age Count) Count {
-	used := p.SizeLimitPerMille
+func (p *Part) retentionUsed() Count {
+	used, age := p.SizeLimitPerMille, p.retentionAge()
 	if age.known && p.RetentionSeconds.n > 0 {
 		used = used.Max(Of(age.n * 1000 / p.RetentionSeconds.n))
 	}

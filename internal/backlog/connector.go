@@ -28,13 +28,14 @@ func SummarizeConnector(rules *Rules, prev *Summary, c Connector, in Inputs, now
 	var members []*Member
 	var polled []time.Time
 	counted := map[string]bool{} // a source's processors all carry its one count of fetch errors
-	wholeTotals, missesOwn := in.Unreadable == nil, in.Unreadable != nil
+	st, missesOwn := standing{inRecords: true, wholeTotals: in.Unreadable == nil}, in.Unreadable != nil
 	for _, d := range c.Delegates {
 		members = append(members, s.addDelegate(rules, d.ID, d.Summary, now))
 		if d.Summary.Failure != nil {
-			wholeTotals = false
+			st.wholeTotals = false
 			missesOwn = missesOwn || !d.Summary.Findings.Any(func(f *Finding) bool { return f.Kind.Unmeasured() })
 		}
+		st.inRecords = st.inRecords && d.Summary.Consumed.known
 		activity := d.Summary.Activity
 		if counted[d.Source] {
 			activity.FetchErrorTotal, activity.FetchErrorRate = Count{}, nil
@@ -50,10 +51,12 @@ func SummarizeConnector(rules *Rules, prev *Summary, c Connector, in Inputs, now
 			break
 		}
 		var own Summary
-		current := queue.Current(in.Measurements, now)
-		own.addMeasurements(queue, current, now)
-		parts := s.addRemarks(Collect(queue, current, now))
+		measurements := queue.Current(in.Measurements, now)
+		own.addMeasurements(queue, measurements, now)
+		parts := s.addRemarks(Collect(queue, measurements, now))
 		members = append(members, parts...)
+		newConsumer(queue, measurements, parts) // for their paces
+		st.inRecords = false
 		missesOwn = missesOwn || slices.ContainsFunc(parts, func(m *Member) bool { return m.Reason != "" })
 		s.MeasuredAt, s.StaleAt = latest(s.MeasuredAt, own.MeasuredAt), latest(s.StaleAt, own.StaleAt)
 		s.Progressed = s.Progressed || len(c.Delegates) == 0 && own.Progressed
@@ -71,7 +74,9 @@ func SummarizeConnector(rules *Rules, prev *Summary, c Connector, in Inputs, now
 	prev = s.follow(rules, prev, now)
 	s.SeenAlive = true
 	s.merge(prev, members, causeOf(members), now)
-	s.recordTrend(rules, members, wholeTotals)
+	st.worst = worstPace(members)
+	s.recordTrend(rules, members, st)
+	s.takeWorstDiagnosis(c.Delegates, members)
 	s.judgeConnector(newJudge(s, rules, prev.Findings, in.Open.Findings, now), members, missesOwn)
 	return s
 }
@@ -117,7 +122,28 @@ func (s *Summary) addDelegate(rules *Rules, id string, d *Summary, now time.Time
 	if d.Status != CaughtUp && !d.Status.Critical() {
 		member.Status = Behind
 	}
+	switch {
+	case d.Status.Green():
+	case d.Status == CatchingUp:
+		member.pace = queued
+	default:
+		member.pace = overdue
+	}
+	s.Uncommitted += d.Uncommitted
+	if d.SecondsToLoss.known && (!s.SecondsToLoss.known || d.SecondsToLoss.n < s.SecondsToLoss.n) {
+		s.SecondsToLoss = d.SecondsToLoss
+	}
 	return member
+}
+
+// takeWorstDiagnosis takes that of the worst processor which has one. The members begin with the delegates.
+func (s *Summary) takeWorstDiagnosis(delegates []Delegate, members []*Member) {
+	var worst *Member
+	for i, d := range delegates {
+		if found := d.Summary.Diagnosis; found.Code != "" && (worst == nil || CompareMembers(members[i], worst) < 0) {
+			worst, s.Diagnosis = members[i], Diagnosis{Code: found.Code, Text: d.ID + ": " + found.Text, Advice: found.Advice, Part: d.ID}
+		}
+	}
 }
 
 // Queues is what stands beside a connector's backlog.

@@ -99,7 +99,7 @@ func (d *day) run(polls int) []Status {
 		for i, l := range d.logs {
 			readings = append(readings, l.reading("t/"+strconv.Itoa(i)))
 		}
-		d.measurement = Advance(d.measurement, Measurement{ConfigHash: "d", StartedAt: d.now()}, readings, nil)
+		d.measurement = Advance(&d.rules, d.measurement, Measurement{ConfigHash: "d", StartedAt: d.now()}, readings, nil)
 		d.summary = SummarizeProcessor(&d.rules, d.summary, Inputs{Measurements: []*Measurement{d.measurement}}, d.now())
 		statuses = append(statuses, d.summary.Status)
 	}

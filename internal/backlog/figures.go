@@ -31,16 +31,25 @@ type Figures struct {
 	// ItemCount is the one answer to "how many wait": estimated records plus FlowFiles. A part that
 	// gives both counts its records alone, since they are inside its FlowFiles.
 	ItemCount Count
+	// IdleSeconds is how long nothing has arrived, at least. LastArrival is absent if nothing has since the first poll.
+	IdleSeconds Count
+	LastArrival time.Time
 }
 
 func (p *Part) figures() Figures {
 	age, agePrecision := p.age()
 	f := Figures{
 		Backlog: p.Backlog, Estimate: p.Best(), ItemCount: p.Best().Items(), Basis: p.Basis, OldestWaiting: p.OldestWaiting,
-		AgeSeconds: age, AgePrecision: agePrecision, RetentionPerMille: p.retentionUsed(age),
+		AgeSeconds: age, AgePrecision: agePrecision, RetentionPerMille: p.retentionUsed(),
 		MillisBehindLatest: p.MillisBehindLatest, OffsetLag: p.OffsetLag, HeldByTransaction: p.HeldByTransaction,
 		LostToRetention: p.LostToRetention, Delayed: p.Delayed, InFlight: p.InFlight,
 		ProbablyEmpty: p.probablyEmpty() && !p.Backlog.Drained(),
+	}
+	if !p.QuietSince.IsZero() {
+		f.IdleSeconds = Of(int64(p.ReadAt.Sub(p.QuietSince).Seconds()))
+	}
+	if p.Arrived {
+		f.LastArrival = p.QuietSince
 	}
 	if p.StuckSince.Before(p.ReadAt) {
 		f.StuckSince = p.StuckSince
@@ -73,6 +82,10 @@ func (f *Figures) add(m *Figures) (err error) {
 	f.HeldByTransaction = f.HeldByTransaction.saturatingPlus(m.HeldByTransaction)
 	f.LostToRetention = f.LostToRetention.saturatingPlus(m.LostToRetention)
 	f.Delayed = f.Delayed.saturatingPlus(m.Delayed)
+	f.LastArrival = latest(f.LastArrival, m.LastArrival)
+	if !f.IdleSeconds.known || m.IdleSeconds.n < f.IdleSeconds.n {
+		f.IdleSeconds = m.IdleSeconds
+	}
 	f.InFlight = f.InFlight.saturatingPlus(m.InFlight)
 	return nil
 }

@@ -24,15 +24,20 @@ type Kind string
 
 // The kinds of finding. Those that are also statuses mean the same.
 const (
+	// KindCrashLoop is a stall, or nearly one, while the consumer's members keep changing.
+	KindCrashLoop  Kind = "CRASH_LOOP"
 	KindStopped    Kind = "STOPPED"
 	KindStalled    Kind = "STALLED"
 	KindBlocked    Kind = "BLOCKED"
 	KindLosingData Kind = "LOSING_DATA"
-	// These four are thresholds that are passed.
+	// KindSkipped is a position that has lately jumped over records.
+	KindSkipped Kind = "SKIPPED"
+	// These five are thresholds that are passed.
 	KindRetention Kind = "RETENTION"
 	KindAge       Kind = "AGE"
 	KindRecords   Kind = "RECORDS"
 	KindBytes     Kind = "BYTES"
+	KindIdle      Kind = "IDLE"
 	// KindVanished is a discovered consumer that has gone, and left data waiting.
 	KindVanished Kind = "VANISHED"
 	KindUnknown  Kind = "UNKNOWN"
@@ -44,17 +49,18 @@ const (
 // Kinds lists every kind, worst first.
 func Kinds() []Kind {
 	return []Kind{
-		KindStopped, KindStalled, KindBlocked, KindLosingData, KindRetention, KindAge, KindRecords, KindBytes,
+		KindCrashLoop, KindStopped, KindStalled, KindBlocked, KindLosingData, KindSkipped,
+		KindRetention, KindAge, KindRecords, KindBytes, KindIdle,
 		KindVanished, KindUnknown, KindUnreachable, KindNotPolled,
 	}
 }
 
 // Stuck reports whether data waits and cannot, or does not, move.
-func (k Kind) Stuck() bool { return Status(k).Stuck() }
+func (k Kind) Stuck() bool { return k == KindCrashLoop || Status(k).Stuck() }
 
 // Threshold reports whether a figure is above a limit from the config.
 func (k Kind) Threshold() bool {
-	return k == KindAge || k == KindRecords || k == KindBytes || k == KindRetention
+	return k == KindAge || k == KindRecords || k == KindBytes || k == KindRetention || k == KindIdle
 }
 
 // OfSource reports whether the fault is the source's, and so is shared by all that read it.

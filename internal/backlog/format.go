@@ -107,3 +107,6 @@ func FormatDuration(d time.Duration) string {
 		return two(s/86400, "d", s%86400/3600, "h")
 	}
 }
+
+// formatSecond is FormatInstant for a sentence, where a fraction of a second is noise.
+func formatSecond(t time.Time) string { return FormatInstant(t.Truncate(time.Second)) }

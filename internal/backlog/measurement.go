@@ -62,8 +62,11 @@ type Activity struct {
 	LastRewind        time.Time
 	LastRetentionLoss time.Time
 	LostTotal         Count
-	FetchErrorTotal   Count
-	FetchErrorRate    *float64
+	// SkippedTotal counts what was jumped over, and is no part of Consumed. LastJump may be a skip or a fast catch-up, and is counted as consumed.
+	SkippedTotal, RewoundTotal Count
+	LastSkip, LastJump         Jump
+	FetchErrorTotal            Count
+	FetchErrorRate             *float64
 }
 
 // Measurement is a processor's parts as one reporter saw them, with what is remembered of each. A queue is a processor of one part.
@@ -84,6 +87,7 @@ type Measurement struct {
 	Head  *Head
 	Group *Group
 	Activity
+	Flow
 	// ErrorCounter is the reporter's own last count of fetch errors, which can start again from zero.
 	ErrorCounter Count
 }
@@ -91,11 +95,11 @@ type Measurement struct {
 // Advance completes next, the outcome of one poll or push, with what is remembered from prev, which may be nil and is left as it was.
 // Its Parts and Activity are made here, from the readings. retired names the parts that the source says are gone for good.
 // A changed config hash or source id starts afresh, and readings that break a rule become a failure.
-func Advance(prev *Measurement, next Measurement, readings []Reading, retired []string) *Measurement {
+func Advance(rules *Rules, prev *Measurement, next Measurement, readings []Reading, retired []string) *Measurement {
 	if prev == nil || prev.ConfigHash != next.ConfigHash || otherSource(prev.SourceID, next.SourceID) {
 		prev = &Measurement{}
 	}
-	next.SourceID, next.Activity = cmp.Or(next.SourceID, prev.SourceID), prev.Activity
+	next.SourceID, next.Activity, next.Flow = cmp.Or(next.SourceID, prev.SourceID), prev.Activity, prev.Flow
 	next.countErrors(prev)
 
 	if err := ValidateReadings(readings); next.Failure == nil && err != nil {
@@ -109,12 +113,13 @@ func Advance(prev *Measurement, next Measurement, readings []Reading, retired []
 		}
 		next.Whole, next.Parts, next.Head, next.Group = prev.Whole, prev.Parts, prev.Head, prev.Group
 	case next.Whole:
-		next.Parts = []Part{{Reading: readings[0], ReadAt: next.StartedAt}}
+		next.Parts = []Part{{Reading: readings[0], ReadAt: next.StartedAt, PartFlow: PartFlow{Backlogged: true}}}
 		next.Progressed = true // it has no position to be seen moving
 	case prev.Whole:
-		next.advanceParts(nil, readings, retired)
+		next.advanceParts(rules, nil, readings, retired)
 	default:
-		next.advanceParts(prev.Parts, readings, retired)
+		next.followGroup(rules, prev.Group, next.Group, next.StartedAt)
+		next.advanceParts(rules, prev.Parts, readings, retired)
 	}
 	return &next
 }
@@ -144,12 +149,13 @@ func ValidateReadings(readings []Reading) error {
 	return nil
 }
 
-func (m *Measurement) advanceParts(before []Part, readings []Reading, retired []string) {
+func (m *Measurement) advanceParts(rules *Rules, before []Part, readings []Reading, retired []string) {
 	notRead := make(map[string]*Part, len(before))
 	for i := range before {
 		notRead[before[i].ID] = &before[i]
 	}
 	m.Parts = make([]Part, 0, len(readings))
+	steps := make([]step, 0, len(readings))
 	none, caughtUp := &Part{}, len(readings) > 0
 	for i := range readings {
 		r := &readings[i]
@@ -168,10 +174,12 @@ func (m *Measurement) advanceParts(before []Part, readings []Reading, retired []
 			prev = none
 		}
 		m.Parts = append(m.Parts, prev.advance(r, m.StartedAt))
-		if !r.Abandoned {
-			m.record(prev, r, m.StartedAt)
+		if part := &m.Parts[len(m.Parts)-1]; !r.Abandoned {
+			s := newStep(prev, part)
+			part.PartFlow, steps = s.flow(rules), append(steps, s)
 		}
 	}
+	m.recordSteps(rules, steps)
 	m.Progressed = m.Progressed || caughtUp
 
 	for _, id := range retired {
@@ -183,30 +191,6 @@ func (m *Measurement) advanceParts(before []Part, readings []Reading, retired []
 			part.MissedListings = prev.MissedListings + 1
 			m.Parts = append(m.Parts, part)
 		}
-	}
-}
-
-// record notes what changed between two readings of a part.
-func (a *Activity) record(prev *Part, r *Reading, at time.Time) {
-	first := prev.ReadAt.IsZero()
-	if r.Position == "" || !first && r.Position != prev.Position {
-		a.Progressed = true
-	}
-	lost := prev.newLoss(r)
-	if r.LostToRetention.known {
-		a.LostTotal = a.LostTotal.saturatingPlus(Of(lost))
-	}
-	if lost > 0 && !first { // when an earlier loss happened is not known
-		a.LastRetentionLoss = at
-	}
-	if prev.rewound(r) {
-		a.LastRewind = at
-	}
-	if r.InRecords && r.Done.known && prev.Done.known {
-		a.Consumed = a.Consumed.saturatingPlus(Of(max(0, r.Done.n-prev.Done.n-prev.LostToRetention.n)))
-	}
-	if r.InRecords && r.End.known && prev.End.known {
-		a.Produced = a.Produced.saturatingPlus(Of(max(0, r.End.n-prev.End.n)))
 	}
 }
 

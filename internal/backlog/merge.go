@@ -33,20 +33,17 @@ type Member struct {
 	Node string
 	// Moved says that it has been seen to move or to be caught up, or has no position to show it by.
 	Moved bool
+	pace  pace
 }
 
 func (m *Member) abandoned() bool { return m.Part != nil && m.Part.Abandoned }
 
 // holder names the consumer, or the node, that holds a part.
 func (m *Member) holder() string {
-	switch p := m.Part; {
-	case p == nil:
+	if m.Part == nil {
 		return ""
-	case p.Member != "" && p.Host != "":
-		return p.Member + " on " + p.Host
-	default:
-		return cmp.Or(p.Member, p.Host, m.Node)
 	}
+	return cmp.Or(m.Part.holder().String(), m.Node)
 }
 
 // Merge combines members under NiFi's cluster rules, whatever their order:
@@ -60,13 +57,15 @@ func (m *Member) holder() string {
 func Merge(members []*Member) (Figures, error) {
 	sum := Figures{Backlog: Backlog{Precision: Exact}}
 	usable, allCaughtUp, allAged, mayBeOlder, allEmpty := false, true, true, false, true
+	allWatched := true
 	for _, m := range members {
 		sum.ItemCount = sum.ItemCount.saturatingPlus(m.ItemCount)
 		if m.Reason != "" {
 			sum.Backlog.Precision, allCaughtUp, mayBeOlder, allEmpty = AtLeast, false, true, false
-			sum.Estimate = sum.Estimate.saturatingPlus(m.Estimate)
+			sum.Estimate, allWatched = sum.Estimate.saturatingPlus(m.Estimate), false
 			continue
 		}
+		allWatched = allWatched && m.IdleSeconds.known
 		if err := sum.add(&m.Figures); err != nil {
 			return Figures{}, err
 		}
@@ -77,6 +76,9 @@ func Merge(members []*Member) (Figures, error) {
 	}
 	if !usable {
 		return Figures{}, ErrNoMember
+	}
+	if !allWatched {
+		sum.IdleSeconds = Count{} // something may be arriving where it cannot be seen
 	}
 	if !allCaughtUp {
 		sum.Backlog.LastCaughtUp = time.Time{}

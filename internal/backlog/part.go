@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -27,6 +28,7 @@ type Part struct {
 	Moved bool
 	// PastEnds are the end positions at earlier polls that the consumer has not reached yet, oldest first.
 	PastEnds []PastEnd
+	PartFlow
 }
 
 // PastEnd is where the source ended at one poll.
@@ -64,6 +66,10 @@ func (p *Part) advance(r *Reading, at time.Time) Part {
 	caughtUp := latest(p.Backlog.LastCaughtUp, r.Backlog.LastCaughtUp)
 	if caughtUp.After(at) {
 		caughtUp = at // a node's clock is ahead, and a time that is remembered would hide every age until then
+	}
+	if staysHeld := !next.HeldSince.IsZero() && next.HeldSince.Before(at); staysHeld && !r.Waiting() {
+		next.Backlog.LastCaughtUp = cmp.Or(caughtUp, next.HeldSince) // what was written since is yet to be consumed
+		return next
 	}
 	if r.Backlog.Drained() && !overtaken {
 		next.Backlog.LastCaughtUp = latest(caughtUp, at)
@@ -136,22 +142,30 @@ func (p *Part) asMissing(id, reason string, at time.Time) Part {
 
 // status is the part's own, as of its reading.
 func (p *Part) status(rules *Rules) Status {
-	lasted := func(since time.Time) bool { return !since.IsZero() && rules.lasted(since, p.ReadAt, rules.StallAfter) }
 	switch {
-	case lasted(p.StuckSince) && p.Consumer == Detached, p.Disabled && p.Waiting():
+	case p.isStalled(rules) && p.Consumer == Detached, p.Disabled && p.Waiting():
 		return Stopped
-	case lasted(p.StuckSince):
+	case p.isStalled(rules):
 		return Stalled
-	case lasted(p.HeldSince):
+	case !p.HeldSince.IsZero() && rules.lasted(p.HeldSince, p.ReadAt, rules.StallAfter):
 		return Blocked
 	case p.losing(rules):
 		return LosingData
-	case p.Waiting() || !p.StuckSince.IsZero() || p.DependsOnSetting:
+	case p.Waiting() || !p.StuckSince.IsZero() || p.DependsOnSetting || p.isHeld(rules):
 		return Behind
 	case p.Backlog.Drained() || p.Approximate:
 		return CaughtUp
 	}
 	return Unknown
+}
+
+// isStalled allows one poll more for a consumer whose habit is to commit about as seldom as stallAfter.
+func (p *Part) isStalled(rules *Rules) bool {
+	limit := rules.StallAfter
+	if p.CycleSure && p.cycle() > 2*rules.Interval {
+		limit = max(limit, min(p.cycle(), rules.StallAfter)+rules.Interval)
+	}
+	return !p.StuckSince.IsZero() && rules.lasted(p.StuckSince, p.ReadAt, limit)
 }
 
 // losing reports whether retention has lately removed data that the consumer had not read.

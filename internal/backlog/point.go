@@ -5,12 +5,8 @@ import (
 	"time"
 )
 
-const (
-	// MaxRecent is how many polls a summary remembers.
-	MaxRecent = 30
-	// ratePolls is the fewest polls over which a rate is averaged.
-	ratePolls = 5
-)
+// MaxRecent is how many polls a summary remembers.
+const MaxRecent = 30
 
 // Point is a component at one poll. One taken during a failure has only a time and a status.
 type Point struct {
@@ -43,10 +39,10 @@ func (s *Summary) LastPoint() Point {
 	return s.Recent[len(s.Recent)-1]
 }
 
-// recordPoint adds a point, without its status, and moves the trend on. It does so once an interval,
+// recordPoint adds a point, without its status, and reports whether it has. It does so once an interval,
 // however many pushes and requests come between. Totals that lack a member are left out,
 // or its return would look like one huge commit.
-func (s *Summary) recordPoint(rules *Rules, wholeTotals bool) {
+func (s *Summary) recordPoint(rules *Rules, wholeTotals bool) bool {
 	point := Point{At: s.MeasuredAt}
 	switch {
 	case s.Failure == nil:
@@ -57,19 +53,20 @@ func (s *Summary) recordPoint(rules *Rules, wholeTotals bool) {
 		if wholeTotals {
 			point.Consumed, point.Produced = s.Consumed, s.Produced
 		}
+		if point.Consumed.known {
+			point.Consumed = point.Consumed.saturatingPlus(Of(s.Uncommitted))
+		}
 	case s.Failure.Cause == Stale:
 		point.At = s.StaleAt
 	}
 	if point.At.IsZero() || point.At.Sub(s.LastPoint().At) < rules.Interval*3/4 {
-		return
+		return false
 	}
 	if len(s.Recent) >= MaxRecent {
 		s.Earlier = s.joinInStep(rules, s.Earlier, s.Recent[0])
 	}
 	s.Recent = append(slices.Clone(s.Recent[max(0, len(s.Recent)+1-MaxRecent):]), point)
-	if s.Failure == nil && s.Status != Unknown {
-		s.Trend = s.Trend.next(rules, s.measured())
-	}
+	return true
 }
 
 // precisionOf says what the best figure for a dimension is.
@@ -83,48 +80,4 @@ func (f *Figures) precisionOf(measured, best Count) Precision {
 // measured returns the recent points that have a figure.
 func (s *Summary) measured() []Point {
 	return slices.DeleteFunc(slices.Clone(s.Recent), func(p Point) bool { return p.Status == Unknown || p.Precision == "" })
-}
-
-// Rates are records consumed and produced a second, over the last few polls or the last
-// commit cycle, whichever is longer. Each is nil where the source's positions do not count records.
-func (s *Summary) Rates() (consume, produce *float64) {
-	points := s.measured()
-	if s.Failure != nil || len(points) < 2 {
-		return nil, nil
-	}
-	last := points[len(points)-1]
-	first := max(0, len(points)-1-ratePolls)
-	for first > 0 && last.At.Sub(points[first].At) < s.Trend.CommitInterval {
-		first--
-	}
-	rate := func(total func(Point) Count) *float64 {
-		for _, p := range points[first : len(points)-1] {
-			if from, to := total(p), total(last); from.known && to.known && to.n >= from.n {
-				return new(float64(to.n-from.n) / last.At.Sub(p.At).Seconds())
-			}
-		}
-		return nil
-	}
-	return rate(func(p Point) Count { return p.Consumed }), rate(func(p Point) Count { return p.Produced })
-}
-
-// SecondsToDrain is how long a component that is catching up will take, at its pace since its recent peak.
-func (s *Summary) SecondsToDrain() Count {
-	points := s.measured()
-	if s.Status != CatchingUp || len(points) == 0 {
-		return Count{}
-	}
-	last := points[len(points)-1]
-	peak := last
-	for _, p := range points {
-		if s.Trend.level(p) >= s.Trend.level(peak) {
-			peak = p
-		}
-	}
-	drained := s.Trend.level(peak) - s.Trend.level(last)
-	if drained <= 0 {
-		return Count{}
-	}
-	const century = 100 * 365 * 86400
-	return Of(int64(min(century, s.Trend.level(last)/drained*last.At.Sub(peak.At).Seconds())))
 }

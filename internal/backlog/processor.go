@@ -18,12 +18,12 @@ type Inputs struct {
 // Given the same inputs again, it returns an equal summary, so events may be repeated.
 func SummarizeProcessor(rules *Rules, prev *Summary, in Inputs, now time.Time) *Summary {
 	s := &Summary{}
-	current := rules.Current(in.Measurements, now)
-	groupSize := s.addMeasurements(rules, current, now)
-	members := Collect(rules, current, now)
+	measurements := rules.Current(in.Measurements, now)
+	s.addMeasurements(rules, measurements, now)
+	members := Collect(rules, measurements, now)
 	ifNoMember := causeOf(members)
 	answeredEmpty := func(m *Measurement) bool { return rules.Failure(m, now) == nil && len(m.Parts) == 0 }
-	if !ifNoMember.Attempted() && slices.ContainsFunc(current, answeredEmpty) {
+	if !ifNoMember.Attempted() && slices.ContainsFunc(measurements, answeredEmpty) {
 		ifNoMember = Failed
 	}
 	var topics []Topic
@@ -42,10 +42,10 @@ func SummarizeProcessor(rules *Rules, prev *Summary, in Inputs, now time.Time) *
 	showsConsumer := rules.Pushed || s.Consumed.n > 0 || slices.ContainsFunc(members, s.showsConsumer)
 	s.SeenAlive = showsConsumer || prev.SeenAlive || in.Open.SeenAlive
 	s.merge(prev, members, ifNoMember, now)
-	s.recordTrend(rules, members, in.Unreadable == nil)
-	if s.Failure == nil {
-		s.MemberCount = groupSize
-	}
+	c := newConsumer(rules, measurements, members)
+	s.recordTrend(rules, members, s.standingOf(c, in.Unreadable == nil))
+	s.addGroup(c)
+	s.diagnose(c, prev)
 	s.judgeProcessor(newJudge(s, rules, prev.Findings, in.Open.Findings, now), members, topics)
 	if rules.IgnoreDormant && !s.SeenAlive {
 		s.Dormant = s.Failure == nil && s.longDead(rules) || s.Failure != nil && prev.Dormant
@@ -68,6 +68,7 @@ func (s *Summary) judgeProcessor(j *judge, members []*Member, topics []Topic) {
 		j.stall(&sc)
 		j.loss(&sc, pastThreshold)
 	}
+	j.skip()
 	if j.rules.Pushed || !j.sourceFault() {
 		j.unknown()
 	}
@@ -91,9 +92,9 @@ func hasTopic(f *Finding) bool { return f.Topic != "" }
 
 func (s *Summary) hasTopicFinding() bool { return s != nil && s.Findings.Any(hasTopic) }
 
-// addMeasurements takes in the times and the activity of a processor's current measurements. It returns the size of its group.
-func (s *Summary) addMeasurements(rules *Rules, current []*Measurement, now time.Time) (groupSize Count) {
-	for _, m := range current {
+// addMeasurements takes in the times and the activity of a processor's current measurements.
+func (s *Summary) addMeasurements(rules *Rules, measurements []*Measurement, now time.Time) {
+	for _, m := range measurements {
 		if IsFutureDated(m.StartedAt, now) {
 			continue
 		}
@@ -102,12 +103,18 @@ func (s *Summary) addMeasurements(rules *Rules, current []*Measurement, now time
 		if !rules.Pushed {
 			s.PolledAt, s.SourceID, s.PollMillis = m.StartedAt, m.SourceID, m.Took.Milliseconds()
 		}
-		if m.Group != nil {
-			groupSize = Of(int64(m.Group.Members))
-		}
 		s.Activity.add(m.Activity, !now.After(staleAt))
 	}
-	return groupSize
+}
+
+func (s *Summary) addGroup(c *consumer) {
+	if c.group == nil || s.Failure != nil {
+		return
+	}
+	s.MemberCount, s.GroupState = Of(int64(c.group.Members)), c.group.State
+	if c.Churn.Changes > 0 {
+		s.Churn = c.Churn
+	}
 }
 
 // addRemarks takes in the members' notes, and returns those that are not abandoned.
@@ -183,6 +190,13 @@ func (a *Activity) add(other Activity, fresh bool) {
 	a.Progressed = a.Progressed || other.Progressed || other.Consumed.n > 0
 	a.LastRewind, a.LastRetentionLoss = latest(a.LastRewind, other.LastRewind), latest(a.LastRetentionLoss, other.LastRetentionLoss)
 	a.LostTotal = a.LostTotal.saturatingPlus(other.LostTotal)
+	a.SkippedTotal, a.RewoundTotal = a.SkippedTotal.saturatingPlus(other.SkippedTotal), a.RewoundTotal.saturatingPlus(other.RewoundTotal)
+	if other.LastSkip.At.After(a.LastSkip.At) {
+		a.LastSkip = other.LastSkip
+	}
+	if other.LastJump.At.After(a.LastJump.At) {
+		a.LastJump = other.LastJump
+	}
 	a.FetchErrorTotal = a.FetchErrorTotal.saturatingPlus(other.FetchErrorTotal)
 	if fresh && other.FetchErrorRate != nil {
 		a.FetchErrorRate = new(*cmp.Or(a.FetchErrorRate, new(0.0)) + *other.FetchErrorRate)

@@ -61,6 +61,10 @@ type Reading struct {
 	HeldByTransaction Count
 	// LostToRetention is what expired between the consumer's position and the start of the log.
 	LostToRetention Count
+	// Skipped is what the source proves to have been jumped over or purged since the last reading.
+	Skipped Count
+	// LastArrival is when something last arrived, from a source whose End does not count records.
+	LastArrival time.Time
 	// RetentionSeconds is how long the source keeps data, where it says and where data waits.
 	RetentionSeconds Count
 	// SizeLimitPerMille is what waits, in thousandths of the size beyond which the source deletes the oldest data.
@@ -84,6 +88,11 @@ type Reading struct {
 
 	Consumer     Attachment
 	Member, Host string
+	// Twin tells apart members that have the same name and host. It is 0 for the first.
+	Twin int64
+	// Symptom is a cause of lag that the source itself reports, and SymptomText its figures.
+	Symptom     Code
+	SymptomText string
 	// Disabled says that the consumer has been switched off. With data waiting, it is stopped at once.
 	Disabled bool
 	// Note tells an operator something unusual, such as why the figure is not exact.

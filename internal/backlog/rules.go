@@ -28,6 +28,8 @@ type Rules struct {
 	// FormerHash is the config hash that format 1 gave the same settings, where that differs.
 	FormerHash                        string
 	Interval, StallAfter, ForgetAfter time.Duration
+	// RunsEvery is set for a batch consumer. StallAfter includes it.
+	RunsEvery time.Duration
 	// Pushed says that nodes report, and Nodes which are expected before their first push.
 	Pushed bool
 	Nodes  []string
@@ -82,6 +84,9 @@ func (r *Rules) Relaxed(f *Finding) bool {
 func (r *Rules) lasted(from, to time.Time, d time.Duration) bool {
 	return to.Sub(from) >= d-min(d, r.Interval)/10
 }
+
+// slack is how far behind a consumer may be while it keeps pace.
+func (r *Rules) slack() time.Duration { return max(5*time.Second, r.Interval/6) }
 
 // leftWaiting reports whether a consumer that has gone left a backlog. Where only an age is known, a short one is no backlog.
 func (r *Rules) leftWaiting(waiting Counts, ageSeconds Count) bool {

@@ -8,9 +8,7 @@ import (
 
 // stall notes data that does not move.
 func (j *judge) stall(sc *scope) {
-	if worst := worstOf(sc.own); worst != nil && worst.Status.Stuck() {
-		f := sc.about(Kind(worst.Status), worst)
-		f.Since, f.Text = describeStall(worst)
+	if f, found := j.findStall(sc); found {
 		f.Limit = int64(j.rules.StallAfter.Seconds())
 		j.see(f, atOnce)
 		return
@@ -24,6 +22,29 @@ func (j *judge) stall(sc *scope) {
 		return
 	}
 	j.miss(id, j.flowing(sc))
+}
+
+// findStall does not wait for a crash loop to stop altogether, since one can commit a little at each start.
+func (j *judge) findStall(sc *scope) (f Finding, found bool) {
+	worst := worstOf(sc.own)
+	if worst == nil {
+		return f, false
+	}
+	waited := time.Duration(worst.AgeSeconds.n) * time.Second
+	if mayWait := worst.awaitsFirstCommit() && (worst.Part.Waiting() || !worst.Part.End.known); mayWait && j.Churn.Changes > 0 {
+		waited = max(waited, j.MeasuredAt.Sub(j.Churn.Since))
+	}
+	switch {
+	case j.Diagnosis.Code == CrashLoop && (worst.Status.Stuck() || waited >= j.rules.StallAfter/2):
+		f = sc.about(KindCrashLoop, worst)
+		f.Since, f.Text = j.Churn.Since, "it has made little or no progress for "+FormatDuration(waited)+", while its members keep changing"
+	case worst.Status.Stuck():
+		f = sc.about(Kind(worst.Status), worst)
+		f.Since, f.Text = describeStall(worst)
+	default:
+		return f, false
+	}
+	return f, true
 }
 
 func describeStall(m *Member) (since time.Time, text string) {
@@ -45,7 +66,7 @@ func describeStall(m *Member) (since time.Time, text string) {
 // flowing says how well the poll shows that data moves again.
 func (j *judge) flowing(sc *scope) evidence {
 	stuck := sc.has(func(m *Member) bool { return m.Status.Stuck() })
-	if !sc.complete || stuck || !sc.moved() {
+	if !sc.complete || stuck || !sc.moved() || j.hasSkipped() || j.Diagnosis.Code == CrashLoop {
 		return unsure
 	}
 	young := sc.ageAtMost(int64(j.rules.StallAfter.Seconds())/2, j.MeasuredAt)
@@ -79,6 +100,25 @@ func (j *judge) isLosing(m *Member) bool {
 		return m.Status == LosingData
 	}
 	return m.Reason == "" && m.Part.losing(j.rules)
+}
+
+// skip notes records that were lately jumped over. It lasts as long as a stall would take to show again.
+func (j *judge) skip() {
+	switch {
+	case j.Failure != nil:
+		j.miss(FindingID{family: KindSkipped}, unsure)
+	case j.hasSkipped():
+		j.see(Finding{Kind: KindSkipped, Since: j.LastSkip.At, Text: j.DescribeSkip()}, atOnce)
+	}
+}
+
+func (j *judge) hasSkipped() bool {
+	return !j.LastSkip.At.IsZero() && !j.rules.lasted(j.LastSkip.At, j.MeasuredAt, j.rules.StallAfter)
+}
+
+// DescribeSkip says how much was last jumped over.
+func (s *Summary) DescribeSkip() string {
+	return "about " + FormatCount(s.LastSkip.Records) + " were skipped, and not consumed, at " + formatSecond(s.LastSkip.At)
 }
 
 // DescribeLoss says how much retention has deleted unread.

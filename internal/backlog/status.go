@@ -27,6 +27,9 @@ func Statuses() []Status {
 // Rank orders statuses: the worst is 0.
 func (s Status) Rank() int { return slices.Index(Statuses(), s) }
 
+// Green reports whether the status says that all is well.
+func (s Status) Green() bool { return s == CaughtUp || s == KeepingPace }
+
 // Stuck reports whether data waits and cannot, or does not, move.
 func (s Status) Stuck() bool { return s == Stopped || s == Stalled || s == Blocked }
 

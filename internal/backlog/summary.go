@@ -35,6 +35,9 @@ type Summary struct {
 	WorstHolder string
 	// MemberCount is the number of consumers in its group, where the source says.
 	MemberCount Count
+	// GroupState is in the source's own words, and Churn is set while its members keep changing.
+	GroupState string
+	Churn      Churn
 	// SeenAlive says that the consumer has been seen attached or moving.
 	SeenAlive bool
 	// Dormant says that it never was, that it has long been dead, and that its rules then keep it silent.
@@ -44,9 +47,13 @@ type Summary struct {
 	MissingCount int
 	MissingSince time.Time
 	Activity
-	Abandoned []string
-	Notes     []string
-	Findings  Findings
+	// Uncommitted is what it is taken to have consumed since its last commits.
+	Uncommitted int64
+	Abandoned   []string
+	Notes       []string
+	Findings    Findings
+	Diagnosis   Diagnosis
+	Forecast
 	Queues
 	Trend Trend
 	// Recent holds a point for each of the last polls, oldest first.
@@ -90,6 +97,7 @@ func (s *Summary) follow(rules *Rules, prev *Summary, now time.Time) *Summary {
 	s.Trend, s.Recent, s.Earlier = prev.Trend, prev.Recent, prev.Earlier
 	s.MeasuredAt = latest(s.MeasuredAt, prev.MeasuredAt) // deleting a node must not turn time back
 	s.LostTotal = s.LostTotal.Max(prev.LostTotal)        // nor may a member that fails lower the total
+	s.SkippedTotal = s.SkippedTotal.Max(prev.SkippedTotal)
 	return prev
 }
 
@@ -131,40 +139,9 @@ func (s *Summary) merge(prev *Summary, members []*Member, ifNoMember Cause, now 
 	}
 }
 
-// recordTrend adds this poll to the recent ones, and lets them say how a consumer that is behind is doing.
-func (s *Summary) recordTrend(rules *Rules, members []*Member, wholeTotals bool) {
-	s.recordPoint(rules, wholeTotals)
-	if s.Status == Behind {
-		credible := s.Progressed && !s.commitOverdue(rules) && s.MissingCount == 0 && !slices.ContainsFunc(members, onlyBounded)
-		s.Status = s.Trend.status(credible)
-	}
-	if last := len(s.Recent) - 1; last >= 0 && s.Recent[last].Status == "" {
-		s.Recent[last].Status = s.Status
-	}
-}
-
-// commitOverdue reports whether data has waited unmoved for longer than commits explain: on one part, since
-// parts can commit out of step, or, much sooner, with nothing consumed on any.
-func (s *Summary) commitOverdue(rules *Rules) bool {
-	if s.StuckSince.IsZero() {
-		return false
-	}
-	stuck, cycle := s.MeasuredAt.Sub(s.StuckSince), s.Trend.CommitInterval
-	quiet := s.MeasuredAt.Sub(time.UnixMilli(s.Trend.LastStepAt))
-	threeCommits := 3*max(cycle, rules.Interval) - rules.Interval/2
-	onePartIsLate := stuck > max(rules.StallAfter/2, 2*cycle)
-	allAreLate := cycle > 0 && min(stuck, quiet) >= threeCommits
-	return onePartIsLate || allAreLate
-}
-
 // HistoryOf returns the key of the component's history. The summary is as AsOf gives it.
 func (s *Summary) HistoryOf(rules *Rules) string {
 	return cmp.Or(s.HistoryKey, s.ConfigHash, rules.ConfigHash)
-}
-
-// onlyBounded reports whether a member's level is a lower bound with no estimate above it, which is flat whatever the truth does.
-func onlyBounded(m *Member) bool {
-	return m.Backlog.Precision == AtLeast && m.Backlog.Positive() && m.Estimate.Items() == m.Backlog.Items()
 }
 
 // listMissing adds the members that gave no figure to any that the summary already lists.

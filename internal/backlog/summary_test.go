@@ -25,7 +25,7 @@ func newPolls() *polls { return &polls{rules: testRules(), now: t0} }
 
 func (p *polls) attempt(failure *Failure, readings []Reading, retired ...string) *Summary {
 	p.now = p.now.Add(time.Minute)
-	p.m = Advance(p.m, Measurement{ConfigHash: p.rules.ConfigHash, StartedAt: p.now, Failure: failure}, readings, retired)
+	p.m = Advance(&p.rules, p.m, Measurement{ConfigHash: p.rules.ConfigHash, StartedAt: p.now, Failure: failure}, readings, retired)
 	return p.wait(0)
 }
 
@@ -191,7 +191,7 @@ func TestALowerBoundThatIsFlatAtTheBudgetIsNotKeepingPace(t *testing.T) {
 
 func TestAPartThatGoesMissingIsNeitherKeepingPaceNorCatchingUp(t *testing.T) {
 	p := newPolls()
-	for range minPolls {
+	for range minLevelPolls {
 		p.see(exact("a", 5), exact("b", 1000))
 	}
 	if p.s.Status != KeepingPace {

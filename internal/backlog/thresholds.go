@@ -7,7 +7,7 @@ import (
 
 // Thresholds are the limits under `alarm`, or under `warn`. Each that is known is passed when the estimate is above it.
 type Thresholds struct {
-	AgeSeconds, Items, Bytes, RetentionPerMille Count
+	AgeSeconds, Items, Bytes, RetentionPerMille, IdleSeconds Count
 	// For is how long one must stay passed before it counts.
 	For time.Duration
 }
@@ -29,6 +29,8 @@ func (t *Thresholds) On(kind Kind) Count {
 		return t.Bytes
 	case KindRetention:
 		return t.RetentionPerMille
+	case KindIdle:
+		return t.IdleSeconds
 	}
 	return Count{}
 }
@@ -46,6 +48,8 @@ func figureOf(kind Kind) figure {
 		return figure{"age", func(f *Figures) Count { return f.AgeSeconds }, formatSeconds}
 	case KindRecords:
 		return figure{"records", func(f *Figures) Count { return f.ItemCount }, FormatCount}
+	case KindIdle:
+		return figure{"time since anything arrived", func(f *Figures) Count { return f.IdleSeconds }, formatSeconds}
 	case KindBytes:
 		return figure{"bytes", func(f *Figures) Count { return f.Estimate.Bytes }, FormatSize}
 	}
@@ -62,12 +66,14 @@ func formatSeconds(n int64) string { return FormatDuration(time.Duration(n) * ti
 
 func formatPerMille(n int64) string { return fmt.Sprint(float64(n)/10, "%") }
 
-// thresholds notes each that is passed, and reports whether any is.
+// thresholds notes each that is passed, and reports whether any on the backlog is.
 func (j *judge) thresholds(sc *scope) (passed bool) {
 	for _, kind := range [...]Kind{KindAge, KindRecords, KindBytes, KindRetention} {
 		passed = j.threshold(sc, kind, &sc.alarm, false) || passed
 		passed = j.threshold(sc, kind, &sc.warn, true) || passed
 	}
+	j.threshold(sc, KindIdle, &sc.alarm, false)
+	j.threshold(sc, KindIdle, &sc.warn, true)
 	return passed
 }
 
@@ -101,9 +107,11 @@ func (j *judge) withinLimit(sc *scope, kind Kind, limit int64) evidence {
 	value := figureOf(kind).of(sc.figures)
 	followsAge := kind == KindAge || kind == KindRetention
 	switch {
-	case !sc.complete:
+	case kind == KindIdle && !sc.figures.LastArrival.IsZero() && j.MeasuredAt.Sub(sc.figures.LastArrival).Seconds() <= float64(limit):
+		return over
+	case !sc.complete || kind == KindIdle:
 		return unsure
-	case sc.has(j.isLosing): // the figure falls because data is deleted
+	case sc.has(j.isLosing) || j.hasSkipped(): // the figure falls though the data is not consumed
 		return unsure
 	case sc.caughtUp():
 		return over

@@ -8,156 +8,208 @@ import (
 
 // The trend's constants, in polls.
 const (
-	minPolls        = 7 // before any trend is called
-	minHighs        = 6 // new highs, before a rise is called falling behind
-	commitStepPolls = 15
-	minTrendTimeout = 10
-	maxTrendTimeout = 120
+	// A change over the last few polls, from the fewest to the most, is called at once if it is clear.
+	minClearPolls, maxClearPolls = 3, 10
+	// ratePolls is how many a rate is averaged over, unless the status rests on another number.
+	ratePolls = 5
+	// minLevelPolls is how many must show a backlog to be level before that is keeping pace.
+	minLevelPolls = 7
 )
 
-// Trend follows the backlog's level from poll to poll.
-//
-// Lag rises and falls with each commit, so a trend is reported only when lag has moved by more than two
-// commits' worth from its last high or low. The trend lasts until it is reversed by as much, or stops making new highs or lows.
+// Shares of what flows through. When commits beat against the polls, the backlog seems to drift by up to `clearShare` for many polls.
+const clearShare, levelShare = 0.07, 0.02
+
+// Trend is what is remembered of a backlog's course. It is empty while nothing waits but what is uncommitted.
 type Trend struct {
-	// Direction is a trend's status, or BEHIND after a rise that is too young to call. It is empty at first.
-	Direction Status
-	Low       Extreme
-	High      Extreme
-	// Highs counts the new highs since Low.
-	Highs int
-	// CommitStep is one commit's worth: the most that was recently consumed between two polls.
-	CommitStep Extreme
-	// CommitInterval is the time between the last two steps, and LastStepAt the time of the last.
-	CommitInterval time.Duration
-	LastStepAt     int64
-	// ByAge says that the level is the age, since nothing is counted.
-	ByAge bool
+	// Polls is how many the status rests on. The rates are over the same polls, so the two cannot disagree.
+	Polls int
+	// Slope is how fast the course rises, each second.
+	Slope float64
+	// ByFlow says that the course is what arrived less what was consumed. Otherwise it is that of the backlog or its age.
+	ByFlow bool
+	// Since is the first poll of this spell behind, and ProducedThen the total that had arrived by the one before.
+	Since        time.Time
+	ProducedThen Count
+	Drift        Drift
 }
 
-// Extreme is a level, and its time in Unix milliseconds.
-type Extreme struct {
+// Drift follows a change that is too slow to be clear within the recent polls.
+type Drift struct {
+	// Slope is that of the last move from one mark to the next, which took Leg. It is 0 once the next is long overdue.
+	Slope float64
+	Leg   time.Duration
+	// Level is the last mark, which was at At.
 	Level float64
-	At    int64
+	At    time.Time
 }
 
-func (e Extreme) until(later Extreme) time.Duration {
-	return time.Duration(later.At-e.At) * time.Millisecond
+// course is the recent points that have a figure, read as one rising or falling level.
+type course struct {
+	rules         *Rules
+	points        []Point
+	byFlow, byAge bool
+	// cycle is the time between commits.
+	cycle time.Duration
+	// since is when this spell behind began.
+	since time.Time
 }
 
-// status is that of a component with data waiting. Good news needs evidence (credible): the consumer
-// has been seen to move, no part is missing, and the figure is not capped by the read budget.
-func (t Trend) status(credible bool) Status {
-	if t.Direction == "" || t.Direction != FallingBehind && !credible {
-		return Behind
+func (s *Summary) course(rules *Rules, byFlow bool) course {
+	c := course{rules: rules, points: s.measured()}
+	if last := s.LastPoint(); byFlow && last.Consumed.known && last.Produced.known {
+		c.byFlow = true
+		c.points = slices.DeleteFunc(c.points, func(p Point) bool { return !p.Consumed.known || !p.Produced.known })
 	}
-	return t.Direction
+	c.byAge = !slices.ContainsFunc(c.points, func(p Point) bool { return p.Estimate.Positive() })
+	return c
 }
 
-func (t Trend) level(p Point) float64 {
-	if t.ByAge {
+func (c course) level(p Point) float64 {
+	switch {
+	case c.byFlow:
+		return float64(p.Produced.n - p.Consumed.n)
+	case c.byAge:
 		return float64(p.AgeSeconds.n)
 	}
 	return float64(p.Level().n)
 }
 
-// next takes in the last of points, which are the recent ones that have a figure.
-func (t Trend) next(rules *Rules, points []Point) Trend {
-	last := points[len(points)-1]
-	if last.Estimate.Positive() || last.AgeSeconds.n > 0 {
-		if byAge := !slices.ContainsFunc(points, func(p Point) bool { return p.Estimate.Positive() }); byAge != t.ByAge {
-			t = Trend{ByAge: byAge}
-		}
+// ago returns the point that many polls before the last.
+func (c course) ago(polls int) Point { return c.points[len(c.points)-1-polls] }
+
+func (c course) polls() int { return len(c.points) - 1 }
+
+// rise is the change over the last polls.
+func (c course) rise(polls int) float64 { return c.level(c.ago(0)) - c.level(c.ago(polls)) }
+
+// flow is how much went through in the last polls, or 0 where that is not known.
+func (c course) flow(polls int) float64 {
+	if !c.byFlow {
+		return 0
 	}
-	now := Extreme{t.level(last), last.At.UnixMilli()}
-	t.measureCommitStep(rules, points, now)
-	if t.Low.At == 0 || now.Level < t.Low.Level {
-		t.Low, t.Highs = now, 0
-	}
-	if t.High.At == 0 || now.Level > t.High.Level {
-		t.High = now
-		t.Highs++
-	}
-	if t.Direction == "" && len(points) < minPolls {
-		return t
-	}
-	return t.setDirection(rules, now)
+	from, to := c.ago(polls), c.ago(0)
+	return float64(max(to.Produced.n-from.Produced.n, to.Consumed.n-from.Consumed.n))
 }
 
-// setDirection decides the direction.
-func (t Trend) setDirection(rules *Rules, now Extreme) Trend {
-	rose := now.Level-t.Low.Level > 2*t.CommitStep.Level
-	fell := t.High.Level-now.Level > 2*t.CommitStep.Level
-	rising := t.Direction == FallingBehind || t.Direction == Behind
+// noise is how far the level jumps and comes back, as it does at each commit. One spike may be a burst or a restart, so it takes the second largest.
+func (c course) noise() float64 {
+	var changes []float64
+	for i := 1; i < len(c.points); i++ {
+		before, after := c.points[i-1], c.points[i]
+		change := c.level(after) - c.level(before)
+		if c.byFlow {
+			change = float64(after.Consumed.n - before.Consumed.n)
+		}
+		if !c.byFlow || !before.Status.Green() {
+			changes = append(changes, change*min(1, c.rules.Interval.Seconds()/after.At.Sub(before.At).Seconds()))
+		}
+	}
+	var largest, second float64
+	for i := 1; i+1 < len(changes); i++ {
+		up, down := changes[i]-changes[i-1], changes[i]-changes[i+1]
+		if spike := min(math.Abs(up), math.Abs(down)); up*down > 0 {
+			largest, second = max(largest, spike), max(second, min(largest, spike))
+		}
+	}
+	if commitsSeldom := c.cycle >= c.rules.Interval*3/2; commitsSeldom && c.polls() > 0 {
+		return max(second, c.flow(c.polls())/float64(c.polls())) // when it committed is known only to within a poll
+	}
+	return second
+}
+
+func directionOf(rise float64) Status {
+	if rise > 0 {
+		return FallingBehind
+	}
+	return CatchingUp
+}
+
+// clear returns the direction over the fewest polls that show one, in both their halves and beyond the noise.
+func (c course) clear(noise float64) (direction Status, polls int) {
+	cyclePolls := int(c.cycle / c.rules.Interval)
+	most := max(maxClearPolls, 3*cyclePolls)
+	if !c.byFlow {
+		most = MaxRecent
+	}
+	for polls := minClearPolls; polls <= min(most, c.polls()); polls++ {
+		whole := c.rise(polls)
+		lateShare := c.slope(polls/2) * float64(polls/2) / (c.slope(polls) * float64(polls))
+		steady := lateShare >= 0.1 && lateShare <= 0.9
+		if steady && math.Abs(whole) > noise+clearShare*c.flow(polls) {
+			return directionOf(whole), polls
+		}
+	}
+	return "", 0
+}
+
+// isLevel reports whether neither the backlog nor its age has changed, over all the recent polls or the last few.
+func (c course) isLevel(noise float64) bool {
+	if len(c.points) < minLevelPolls {
+		return false
+	}
+	hasAged := c.hasAged()
+	if !c.byFlow {
+		return !hasAged || c.byAge
+	}
+	longLevel := math.Abs(c.rise(c.polls())) <= noise+levelShare*c.flow(c.polls())
+	latelyLevel := math.Abs(c.rise(ratePolls)) <= noise+3*clearShare*c.flow(ratePolls)
+	behindThroughout := !c.points[0].At.Before(c.since)
+	return longLevel && latelyLevel && behindThroughout && !hasAged
+}
+
+// hasAged reports whether the oldest data is getting older, as it does when one small part falls behind while the sum is level.
+func (c course) hasAged() bool {
+	oldest := func(points []Point) (seconds int64) {
+		for _, p := range points {
+			seconds = max(seconds, p.AgeSeconds.n)
+		}
+		return seconds
+	}
+	half, age := len(c.points)/2, c.ago(0).AgeSeconds.n
+	onePoll := int64((c.rules.Interval + c.rules.slack()).Seconds())
+	oneCommit := max(onePoll, int64((c.cycle + c.rules.slack()).Seconds()))
+	wasYounger := slices.ContainsFunc(c.points, func(p Point) bool { return p.AgeSeconds.known && age-p.AgeSeconds.n > oneCommit })
+	return wasYounger || oldest(c.points[half:]) > oldest(c.points[:half])+onePoll
+}
+
+// next moves the mark each time that the level has changed by more than commits could explain.
+func (d Drift) next(c course, noise float64) Drift {
+	now := c.ago(0)
+	if !c.byFlow || c.polls() == 0 {
+		return Drift{}
+	}
+	rise, since := c.level(now)-d.Level, now.At.Sub(d.At)
+	mark := noise + 1.5*c.flow(c.polls())/float64(c.polls())
 	switch {
-	case now.Level <= t.CommitStep.Level,
-		rising && t.High.until(now) > t.trendTimeout(rules),
-		t.Direction == CatchingUp && t.Low.until(now) > t.trendTimeout(rules):
-		t.Direction, t.Low, t.High, t.Highs = KeepingPace, now, now, 0
-	case fell && t.Direction != CatchingUp:
-		t.Direction, t.Low, t.Highs = CatchingUp, now, 0
-	case rose && t.Direction == CatchingUp:
-		t.Direction, t.High, t.Highs = Behind, now, 1
-	case rose && t.Highs >= minHighs:
-		t.Direction = FallingBehind
-	case rose && !rising:
-		t.Direction, t.High = Behind, now
-	case t.Direction == "":
-		t.Direction = KeepingPace
+	case d.At.IsZero(), math.Abs(rise) > 2*mark: // that is no drift
+		return Drift{Level: c.level(now), At: now.At}
+	case math.Abs(rise) > mark:
+		return Drift{Slope: rounded(rise/since.Seconds(), 4), Leg: since, Level: c.level(now), At: now.At}
+	case since > 3*d.Leg:
+		d.Slope, d.Leg = 0, 0
 	}
-	return t
+	return d
 }
 
-// trendTimeout is how long a trend may go without a new extreme: longer than a commit
-// interval, and long enough for a slow drift to outgrow one commit's worth.
-func (t Trend) trendTimeout(rules *Rules) time.Duration {
-	var toMoveOneStep float64
-	if moved := t.High.Level - t.Low.Level; moved > 0 {
-		toMoveOneStep = math.Abs(float64(t.Low.until(t.High))) * t.CommitStep.Level / moved
-	}
-	slow := time.Duration(min(2*toMoveOneStep, float64(maxTrendTimeout*rules.Interval)))
-	return max(minTrendTimeout*rules.Interval, 2*t.CommitInterval, slow)
+// slope is the change each second, over the last polls.
+func (c course) slope(polls int) float64 {
+	return c.rise(polls) / c.ago(0).At.Sub(c.ago(polls).At).Seconds()
 }
 
-func (t *Trend) measureCommitStep(rules *Rules, points []Point, now Extreme) {
-	memory := max(commitStepPolls*rules.Interval, rules.StallAfter*3/2)
-	if t.CommitStep.until(now) > memory {
-		t.CommitStep = Extreme{}
+// status is that of a component with more waiting than is uncommitted. It also gives the polls and the slope that it rests on.
+func (c course) status(drift Drift, noise float64) (_ Status, polls int, slope float64) {
+	if direction, polls := c.clear(noise); direction != "" {
+		return direction, polls, c.slope(polls)
 	}
-	pace := medianSpacing(rules, points)
-	for i := 1; i < len(points); i++ {
-		before, after := points[i-1], points[i]
-		if before.Consumed.known != after.Consumed.known && before.Precision != after.Precision {
-			continue // a member went missing or came back, which is no commit
-		}
-		step := Extreme{t.level(before) - t.level(after), after.At.UnixMilli()}
-		if before.Consumed.known && after.Consumed.known && !t.ByAge {
-			step.Level = max(step.Level, float64(after.Consumed.n-before.Consumed.n))
-		}
-		if span := after.At.Sub(before.At); span > pace*3/2 {
-			step.Level *= float64(pace) / float64(span) // several commits fall into a gap between polls
-		}
-		if step.Level > 0 && step.Level >= t.CommitStep.Level && step.until(now) <= memory {
-			t.CommitStep = step
-		}
-		if step.Level > 0 && step.At == now.At {
-			if t.LastStepAt != 0 {
-				t.CommitInterval = min(Extreme{At: t.LastStepAt}.until(now), rules.StallAfter)
-			}
-			t.LastStepAt = now.At
-		}
+	all := c.polls()
+	few := min(all, minClearPolls)
+	hasTurned := c.rise(few)*drift.Slope < 0 && math.Abs(c.rise(few)) > noise+clearShare*c.flow(few)
+	isSlow := math.Abs(drift.Slope)*c.ago(0).At.Sub(c.ago(all).At).Seconds() <= 2*clearShare*c.flow(all)
+	switch {
+	case drift.Slope != 0 && isSlow && !hasTurned:
+		return directionOf(drift.Slope), all, drift.Slope
+	case drift.Slope == 0 && c.isLevel(noise):
+		return KeepingPace, all, c.slope(all)
 	}
-}
-
-// medianSpacing is the median time between points, which exceeds the interval where polls are slow.
-func medianSpacing(rules *Rules, points []Point) time.Duration {
-	if len(points) < 2 {
-		return rules.Interval
-	}
-	spans := make([]time.Duration, len(points)-1)
-	for i := range spans {
-		spans[i] = points[i+1].At.Sub(points[i].At)
-	}
-	slices.Sort(spans)
-	return max(rules.Interval, spans[(len(spans)-1)/2])
+	return Behind, 0, 0
 }

@@ -75,7 +75,7 @@ notify: [{type: webhook, name: ops, url: "env:HOOK"}]`)
 	run(t, "alerts --from 1h").expect(t, exitOK, "No alert is open.", "jet: RECOVERED, was warning from")
 }
 
-func TestAlertsReadsEveryPageAndKeepsAnOutageOfTheLabelledComponentsSource(t *testing.T) {
+func TestAlertsReadsEveryPageAndPassesOnItsLabels(t *testing.T) {
 	isolate(t)
 	open := func(kind, name string) wire.Alert {
 		return wire.Alert{ID: name, Kind: kind, Name: name, State: wire.AlertOpen}
@@ -87,7 +87,7 @@ func TestAlertsReadsEveryPageAndKeepsAnOutageOfTheLabelledComponentsSource(t *te
 			return wire.List{IntervalSeconds: 60, Processors: []wire.Entry{{Summary: ours}}}
 		case query.Get("from") != "2020-01-31T08:00:00Z":
 			return wire.Problem{Status: http.StatusBadRequest, Code: wire.CodeBadRequest, Detail: "from is " + query.Get("from")}
-		case query.Get("pageToken") == "":
+		case query.Get("pageToken") == "" && query.Get("label") != "team=shop":
 			return wire.Alerts{Alerts: []wire.Alert{open("source", "theirs")}, NextPageToken: "2"}
 		}
 		return wire.Alerts{Alerts: []wire.Alert{open("source", "ours")}, Unreadable: []string{"day-3"}}

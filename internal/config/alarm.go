@@ -18,6 +18,7 @@ type Alarm struct {
 	Records   Limit[int64]         `yaml:"records" doc:"Waiting records, or objects where a source holds those; or off."`
 	Bytes     Limit[Size]          `yaml:"bytes" doc:"Waiting bytes, or off."`
 	Retention Limit[Percent]       `yaml:"retention" doc:"How near the oldest waiting data is to being deleted, such as 80%; or off."`
+	Idle      Limit[time.Duration] `yaml:"idle" doc:"How long nothing has arrived, or off."`
 	For       time.Duration        `yaml:"for" doc:"How long a threshold must stay passed."`
 
 	// statesFor tells `for: 0`, which overrides an earlier rule, from no `for`.
@@ -60,7 +61,7 @@ func addLimit[T ~int64](format *yamlconf.Format, parse func(string) (T, error)) 
 	format.Scalars[reflect.TypeFor[Limit[T]]()] = yamlconf.NewScalar(parseLimit, object{"anyOf": forms})
 }
 
-const noThreshold = "sets no threshold: give it age, records, bytes or retention"
+const noThreshold = "sets no threshold: give it age, records, bytes, retention or idle"
 
 // Validate refuses an alarm that says nothing. One with only `for` may get its thresholds from a rule.
 func (a *Alarm) Validate(complain Complain) {
@@ -82,6 +83,7 @@ func (a *Alarm) with(other *Alarm) *Alarm {
 	merged.Records = cmp.Or(other.Records, a.Records)
 	merged.Bytes = cmp.Or(other.Bytes, a.Bytes)
 	merged.Retention = cmp.Or(other.Retention, a.Retention)
+	merged.Idle = cmp.Or(other.Idle, a.Idle)
 	if other.For > 0 || other.statesFor {
 		merged.For = other.For
 	}
@@ -112,7 +114,8 @@ func (a *Alarm) limits() backlog.Thresholds {
 		return backlog.Thresholds{}
 	}
 	return backlog.Thresholds{
-		AgeSeconds: a.Age.in(time.Second), Items: a.Records.in(1), Bytes: a.Bytes.in(1), RetentionPerMille: a.Retention.in(1), For: a.For,
+		AgeSeconds: a.Age.in(time.Second), Items: a.Records.in(1), Bytes: a.Bytes.in(1), RetentionPerMille: a.Retention.in(1),
+		IdleSeconds: a.Idle.in(time.Second), For: a.For,
 	}
 }
 
@@ -139,6 +142,9 @@ func (a *Alarm) metrics() []Metric {
 	metrics := slices.Collect(maps.Keys(a.Thresholds()))
 	if a != nil && a.Retention.set {
 		metrics = append(metrics, MetricRetention)
+	}
+	if a != nil && a.Idle.set {
+		metrics = append(metrics, MetricIdle)
 	}
 	slices.Sort(metrics)
 	return metrics

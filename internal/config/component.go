@@ -154,7 +154,7 @@ func (c *Config) prepareConnector(conn *Connector) {
 func (c *Config) rules(comp *Component, pushed bool) *backlog.Rules {
 	return &backlog.Rules{
 		ConfigHash: comp.ConfigHash, Interval: c.Interval, StallAfter: comp.StallAfter + comp.RunsEvery, ForgetAfter: comp.ForgetAfter,
-		Pushed: pushed, Discovered: comp.Discovered, Alarm: comp.Alarm.limits(), Warn: comp.Warn.limits(),
+		RunsEvery: comp.RunsEvery, Pushed: pushed, Discovered: comp.Discovered, Alarm: comp.Alarm.limits(), Warn: comp.Warn.limits(),
 		// A batch consumer is detached nearly all the time, and its first missed run is trouble.
 		IgnoreDormant: comp.AlertDormant != nil && !*comp.AlertDormant && comp.RunsEvery == 0,
 	}

@@ -85,8 +85,9 @@ const (
 	MetricRecords Metric = "records"
 	MetricAge     Metric = "age"
 	MetricBytes   Metric = "bytes"
-	// MetricRetention can have a threshold, but is not published.
+	// These can have a threshold, but are not published.
 	MetricRetention Metric = "retention"
+	MetricIdle      Metric = "idle"
 )
 
 // Kind is the plural by which the API names a sort of component.

@@ -48,10 +48,7 @@ func (p pagerDuty) Notify(ctx context.Context, m alert.Message) error {
 }
 
 func pagerDutyPayload(m alert.Message) map[string]any {
-	summary, severity := m.Subject, m.First.Labels[alert.SeverityLabel]
-	if m.Cause != "" {
-		summary += ": " + m.Cause
-	}
+	summary, severity := m.Brief(), m.First.Labels[alert.SeverityLabel]
 	// A component's own label comes first, but a group may hold components with any.
 	if !slices.Contains([]string{"error", "warning", "info"}, severity) || m.ComponentCount > 1 {
 		severity = string(m.Severity)

@@ -135,7 +135,7 @@ func TestPagerDutyIsTriggeredUpdatedAndResolvedOnOneKey(t *testing.T) {
 			t.Fatalf("got %+v", alerts)
 		}
 		first, second := alerts[0].Triggers[0], alerts[0].Triggers[1]
-		if p := first.Payload; p.Summary != "main.batch is STALLED: data has waited unmoved for 10m" || p.Severity != "warning" || p.Component != "main.batch" ||
+		if p := first.Payload; p.Summary != "main.batch is STALLED: nothing has been committed for 10m, though data waits" || p.Severity != "warning" || p.Component != "main.batch" ||
 			len(first.Links) != 2 || !strings.HasPrefix(second.Payload.Summary, "main.batch is STOPPED") {
 			t.Errorf("got %+v", alerts[0].Triggers)
 		}

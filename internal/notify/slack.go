@@ -56,7 +56,7 @@ func (s slack) Notify(ctx context.Context, m alert.Message) error {
 		add("mrkdwn", "`"+escapeSlack(m.Command, maxSlackText-len("``"))+"`")
 	}
 	// Beside blocks, the text is what a notification shows.
-	return s.post(ctx, map[string]any{"text": subject, "blocks": blocks, "unfurl_links": false})
+	return s.post(ctx, map[string]any{"text": escapeSlack(m.Brief(), maxSlackText), "blocks": blocks, "unfurl_links": false})
 }
 
 // escapeSlack replaces the three characters that Slack reads as markup, and holds the result to a limit.

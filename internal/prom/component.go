@@ -48,6 +48,11 @@ func (p *Page) AddComponent(c Component) {
 		{"backlog_retention_used_ratio", "How near the oldest waiting data is to being deleted, from 0 to 1.", count(s.RetentionPerMille).inThousands()},
 		{"backlog_consume_rate", "Records consumed a second.", rate(consumed)},
 		{"backlog_produce_rate", "Records produced a second.", rate(produced)},
+		{"backlog_time_to_drain_seconds", "How long the backlog will take to drain, while it is catching up.", count(s.SecondsToDrain())},
+		{"backlog_time_to_loss_seconds", "How long until retention deletes unread data, at the present rates.", count(s.SecondsToLoss)},
+		{"backlog_consumers_needed", "Members that would keep pace and drain it within 30 minutes; absent where more would not help.", count(s.ConsumersNeeded)},
+		{"backlog_idle_seconds", "How long nothing has arrived, at least.", count(s.IdleSeconds)},
+		{"backlog_member_changes", "Polls in the present run at which the group's members had changed.", number(s.Churn.Changes).onlyIf(s.Churn.Changes > 0)},
 		{"backlog_members", "Consumers in the group.", count(s.MemberCount)},
 		{"backlog_exact", "1 if the backlog is EXACT, and 0 if it is AT_LEAST.", flag(s.Backlog.Precision == backlog.Exact).onlyIf(measured)},
 		{"backlog_missing_parts", "Parts and nodes that gave no figure.", number(s.MissingCount).onlyIf(measured)},
@@ -57,11 +62,24 @@ func (p *Page) AddComponent(c Component) {
 		{"backlog_last_caught_up_timestamp_seconds", "When it was last caught up.", timestamp(s.Backlog.LastCaughtUp)},
 		{"backlog_measured_timestamp_seconds", "When it was last measured, or that was tried.", timestamp(s.MeasuredAt)},
 		{"backlog_lost_to_retention_total", "Records that retention deleted before they were read.", count(s.LostTotal)},
+		{"backlog_skipped_total", "Records that its position jumped over.", count(s.SkippedTotal.Or(zeroIf(s.Consumed.Known())))},
+		{"backlog_rewound_total", "Records by which its position went back.", count(s.RewoundTotal.Or(zeroIf(s.Consumed.Known())))},
 		{"backlog_fetch_errors_total", "Failed requests: to its source if polled, and the consumer's own if pushed.", count(s.FetchErrorTotal)},
 	} {
 		p.add(metric{series.name, series.help}, id, series.value)
 	}
 	p.addFindings(c)
+	if code := s.Diagnosis.Code; code != "" {
+		p.add(metric{"backlog_diagnosis", "1, labelled with why it is behind; absent where that is not known."}, id.with("code", string(code)), number(1))
+	}
+}
+
+// zeroIf starts a counter before its first event, so that increase() sees that one.
+func zeroIf(counted bool) backlog.Count {
+	if counted {
+		return backlog.Of(0)
+	}
+	return backlog.Count{}
 }
 
 // addFindings adds those that a receiver of everything would hold open.

@@ -190,7 +190,7 @@ func (r *Reporter) write(ctx context.Context, jobs []*job) (changed []string, er
 		if doc.Value != nil && j.processor.Rules.Matches(doc.Value.ConfigHash) {
 			doc.Value.ConfigHash = j.processor.ConfigHash // it may have the former one
 		}
-		doc.Value = backlog.Advance(doc.Value, j.next, j.readings, j.retired)
+		doc.Value = backlog.Advance(j.processor.Rules, doc.Value, j.next, j.readings, j.retired)
 		doc.Expires = j.next.StartedAt.Add(store.Retention + j.processor.ForgetAfter)
 		return true
 	})

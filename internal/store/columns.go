@@ -72,6 +72,12 @@ func (c *columns) number(n *int64, near int64) {
 	}
 }
 
+func (c *columns) rate(r *backlog.Rate, near backlog.Rate) {
+	if n, known := c.optional(int64(*r), r.Known(), int64(near)); c.reading && known {
+		*r = backlog.Rate(n)
+	}
+}
+
 func (c *columns) count(count *backlog.Count, near backlog.Count) {
 	n, known := count.Get()
 	n, known = c.optional(n, known, near.OrZero())

@@ -29,6 +29,8 @@ type storedFigures struct {
 	BlockedSince       time.Time         `json:"blocked,omitzero"`
 	ProbablyEmpty      bool              `json:"probablyEmpty,omitempty"`
 	ItemCount          backlog.Count     `json:"items,omitzero"`
+	IdleSeconds        backlog.Count     `json:"idle,omitzero"`
+	LastArrival        time.Time         `json:"arrival,omitzero"`
 }
 
 type storedTiming struct {
@@ -89,34 +91,4 @@ func newStoredQueues(q backlog.Queues) storedQueues {
 
 func (q storedQueues) load() backlog.Queues {
 	return backlog.Queues{Queued: q.Queued, QueuedEstimate: q.QueuedEstimate, UnreadQueues: loadMissing(q.UnreadQueues)}
-}
-
-type storedTrend struct {
-	Direction      backlog.Status `json:"heading,omitempty"`
-	Low            storedExtreme  `json:"low,omitzero"`
-	High           storedExtreme  `json:"high,omitzero"`
-	Highs          int            `json:"highs,omitempty"`
-	CommitStep     storedExtreme  `json:"tooth,omitzero"`
-	CommitInterval time.Duration  `json:"cycle,omitempty"`
-	LastStepAt     int64          `json:"stepped,omitempty"`
-	ByAge          bool           `json:"byAge,omitempty"`
-}
-
-type storedExtreme struct {
-	Level float64 `json:"n"`
-	At    int64   `json:"t"`
-}
-
-func newStoredTrend(t backlog.Trend) storedTrend {
-	return storedTrend{
-		Direction: t.Direction, Low: storedExtreme(t.Low), High: storedExtreme(t.High), Highs: t.Highs,
-		CommitStep: storedExtreme(t.CommitStep), CommitInterval: t.CommitInterval, LastStepAt: t.LastStepAt, ByAge: t.ByAge,
-	}
-}
-
-func (t storedTrend) load() backlog.Trend {
-	return backlog.Trend{
-		Direction: t.Direction, Low: backlog.Extreme(t.Low), High: backlog.Extreme(t.High), Highs: t.Highs,
-		CommitStep: backlog.Extreme(t.CommitStep), CommitInterval: t.CommitInterval, LastStepAt: t.LastStepAt, ByAge: t.ByAge,
-	}
 }

@@ -102,7 +102,7 @@ func upgrade(value any, version byte, fields []byte) error {
 		if err := json.Unmarshal(fields, &old); err != nil || old.Snapshot == nil {
 			return err
 		}
-		read := backlog.Advance(nil, backlog.Measurement{StartedAt: v.StartedAt}, []backlog.Reading{old.Snapshot.Reading(v.Reporter)}, nil)
+		read := backlog.Advance(&backlog.Rules{}, nil, backlog.Measurement{StartedAt: v.StartedAt}, []backlog.Reading{old.Snapshot.Reading(v.Reporter)}, nil)
 		v.Parts, v.Head = read.Parts, old.Snapshot.Head()
 	case *backlog.Summary: // the item count was stored only where it was neither the records nor the FlowFiles
 		for i := range v.Recent {

@@ -100,6 +100,8 @@ func sentTo(posts []post, receivers ...string) []post {
 // healAndExpectOldKeys ends all the trouble, and checks that each alert is ended once under the key or labels that opened it.
 func (u *upgraded) healAndExpectOldKeys() (news []post) {
 	u.T.Helper()
+	u.speedsUp = true
+	u.run(1)
 	u.healed, u.back = true, true
 	var ends []post
 	for _, p := range u.stillOpen() {

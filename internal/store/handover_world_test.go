@@ -52,6 +52,8 @@ type handover struct {
 	main, far harness.Cluster
 	// healed ends all the trouble, and back ends that of the receiver named down.
 	healed, back bool
+	// speedsUp lets those that are behind gain ground first, so that their healing is not taken for a skip.
+	speedsUp bool
 
 	mu    sync.Mutex
 	posts []post
@@ -99,6 +101,9 @@ func (h *handover) poll(n int64) {
 	}
 	if n >= 25 {
 		groups["torn"][1].Broken, groups["blip"], h.far.Down = "no leader", stallsAt(n), harness.ErrRefused
+	}
+	if h.speedsUp {
+		groups["orders"][0].Commit, groups["by-topic"][0].Commit = 60*n+400, 60*n+400
 	}
 	if h.healed {
 		h.far.Down = nil

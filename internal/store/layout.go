@@ -71,6 +71,19 @@ func (c *columns) parts(parts *[]backlog.Part, at time.Time) {
 		func(p, _ *part) { c.flag(&p.Disabled) },
 		func(p, _ *part) { c.count(&p.InFlight, none) },
 		func(p, _ *part) { c.flag(&p.Moved) },
+		func(p, before *part) { c.rate(&p.In, before.In) },
+		func(p, _ *part) { c.rate(&p.Out, p.In) },
+		func(p, before *part) { c.number(&p.CycleSeconds, before.CycleSeconds) },
+		func(p, _ *part) { c.flag(&p.CycleSure) },
+		func(p, _ *part) { c.flag(&p.Backlogged) },
+		func(p, _ *part) { c.flag(&p.StaysBacklogged) },
+		func(p, _ *part) { c.time(&p.QuietSince, at) },
+		func(p, _ *part) { c.flag(&p.Arrived) },
+		func(p, _ *part) { c.time(&p.LastArrival, at) },
+		func(p, _ *part) { c.count(&p.Skipped, none) },
+		func(p, before *part) { c.number(&p.Twin, before.Twin) },
+		func(p, before *part) { text(c, &p.Symptom, before.Symptom) },
+		func(p, before *part) { text(c, &p.SymptomText, before.SymptomText) },
 	)
 }
 

@@ -17,6 +17,7 @@ type storedMeasurement struct {
 	Head       *storedHead    `json:"head,omitempty"`
 	Group      *storedGroup   `json:"group,omitempty"`
 	storedActivity
+	Flow         storedFlow    `json:"flow,omitzero"`
 	ErrorCounter backlog.Count `json:"counter,omitzero"`
 }
 
@@ -24,7 +25,7 @@ func newStoredMeasurement(m *backlog.Measurement) *storedMeasurement {
 	return &storedMeasurement{
 		ConfigHash: m.ConfigHash, SourceID: m.SourceID, StartedAt: m.StartedAt, Took: m.Took, Failure: (*storedFailure)(m.Failure),
 		Whole: m.Whole, Head: (*storedHead)(m.Head), Group: newStoredGroup(m.Group),
-		storedActivity: storedActivity(m.Activity), ErrorCounter: m.ErrorCounter,
+		storedActivity: newStoredActivity(m.Activity), Flow: newStoredFlow(m.Flow), ErrorCounter: m.ErrorCounter,
 	}
 }
 
@@ -32,7 +33,7 @@ func (m *storedMeasurement) load() backlog.Measurement {
 	return backlog.Measurement{
 		ConfigHash: m.ConfigHash, SourceID: m.SourceID, StartedAt: m.StartedAt, Took: m.Took, Failure: (*backlog.Failure)(m.Failure),
 		Whole: m.Whole, Head: (*backlog.Head)(m.Head), Group: m.Group.load(),
-		Activity: backlog.Activity(m.storedActivity), ErrorCounter: m.ErrorCounter,
+		Activity: m.storedActivity.load(), Flow: m.Flow.load(), ErrorCounter: m.ErrorCounter,
 	}
 }
 
@@ -40,17 +41,6 @@ type storedFailure struct {
 	Cause  backlog.Cause `json:"cause"`
 	Reason string        `json:"reason"`
 	Since  time.Time     `json:"since,omitzero"`
-}
-
-type storedActivity struct {
-	Consumed          backlog.Count `json:"consumed,omitzero"`
-	Produced          backlog.Count `json:"produced,omitzero"`
-	Progressed        bool          `json:"progressed,omitempty"`
-	LastRewind        time.Time     `json:"rewind,omitzero"`
-	LastRetentionLoss time.Time     `json:"loss,omitzero"`
-	LostTotal         backlog.Count `json:"lostTotal,omitzero"`
-	FetchErrorTotal   backlog.Count `json:"errors,omitzero"`
-	FetchErrorRate    *float64      `json:"errorRate,omitempty"`
 }
 
 type storedHead struct {
@@ -65,6 +55,9 @@ type storedGroup struct {
 	ProtocolType string             `json:"type,omitempty"`
 	Coordinator  int                `json:"at,omitempty"`
 	Assignments  []storedAssignment `json:"holds,omitempty"`
+	Fingerprint  int64              `json:"who,omitempty"`
+	Rebalancing  bool               `json:"rebalancing,omitempty"`
+	NeverJoins   bool               `json:"neverJoins,omitempty"`
 }
 
 type storedAssignment struct {
@@ -79,7 +72,7 @@ func newStoredGroup(g *backlog.Group) *storedGroup {
 	}
 	return &storedGroup{
 		Members: g.Members, Unassigned: g.Unassigned, State: g.State, Protocol: g.Protocol, ProtocolType: g.ProtocolType,
-		Coordinator: g.Coordinator,
+		Coordinator: g.Coordinator, Fingerprint: g.Fingerprint, Rebalancing: g.Rebalancing, NeverJoins: g.NeverJoins,
 		Assignments: convert(g.Assignments, func(a backlog.Assignment) storedAssignment { return storedAssignment(a) }),
 	}
 }
@@ -90,7 +83,7 @@ func (g *storedGroup) load() *backlog.Group {
 	}
 	return &backlog.Group{
 		Members: g.Members, Unassigned: g.Unassigned, State: g.State, Protocol: g.Protocol, ProtocolType: g.ProtocolType,
-		Coordinator: g.Coordinator,
+		Coordinator: g.Coordinator, Fingerprint: g.Fingerprint, Rebalancing: g.Rebalancing, NeverJoins: g.NeverJoins,
 		Assignments: convert(g.Assignments, func(a storedAssignment) backlog.Assignment { return backlog.Assignment(a) }),
 	}
 }

@@ -28,6 +28,11 @@ type storedSummary struct {
 	MissingCount   int             `json:"missingCount,omitempty"`
 	MissingSince   time.Time       `json:"missingSince,omitzero"`
 	storedActivity
+	Uncommitted int64           `json:"uncommitted,omitempty"`
+	GroupState  string          `json:"state,omitempty"`
+	Churn       storedChurn     `json:"churn,omitzero"`
+	Diagnosis   storedDiagnosis `json:"diagnosis,omitzero"`
+	storedForecast
 	Abandoned []string        `json:"abandoned,omitempty"`
 	Notes     []string        `json:"notes,omitempty"`
 	Findings  []storedFinding `json:"findings,omitempty"`
@@ -50,7 +55,9 @@ func newStoredSummary(s *backlog.Summary) *storedSummary {
 		Failure: (*storedFailure)(s.Failure), LastKnown: (*storedLastKnown)(s.LastKnown), storedFigures: storedFigures(s.Figures),
 		WorstPart: s.WorstPart, WorstHolder: s.WorstHolder, MemberCount: s.MemberCount, NeverSeenAlive: !s.SeenAlive, Dormant: s.Dormant,
 		Missing: storeMissing(s.Missing), MissingCount: s.MissingCount, MissingSince: s.MissingSince,
-		storedActivity: storedActivity(s.Activity), Abandoned: s.Abandoned, Notes: s.Notes, Findings: storeFindings(s.Findings),
+		Uncommitted: s.Uncommitted, GroupState: s.GroupState, Churn: storedChurn(s.Churn),
+		Diagnosis: storedDiagnosis(s.Diagnosis), storedForecast: storedForecast(s.Forecast),
+		storedActivity: newStoredActivity(s.Activity), Abandoned: s.Abandoned, Notes: s.Notes, Findings: storeFindings(s.Findings),
 		storedQueues: newStoredQueues(s.Queues), Trend: newStoredTrend(s.Trend), Earlier: storedPoint(s.Earlier),
 	}
 	if !s.FirstSeen.IsZero() {
@@ -65,7 +72,9 @@ func (s *storedSummary) load(version byte) backlog.Summary {
 		Failure: (*backlog.Failure)(s.Failure), LastKnown: (*backlog.LastKnown)(s.LastKnown), Figures: backlog.Figures(s.storedFigures),
 		WorstPart: s.WorstPart, WorstHolder: s.WorstHolder, MemberCount: s.MemberCount, SeenAlive: !s.NeverSeenAlive, Dormant: s.Dormant,
 		Missing: loadMissing(s.Missing), MissingCount: s.MissingCount, MissingSince: s.MissingSince,
-		Activity: backlog.Activity(s.storedActivity), Abandoned: s.Abandoned, Notes: s.Notes, Findings: loadFindings(s.Findings),
+		Uncommitted: s.Uncommitted, GroupState: s.GroupState, Churn: backlog.Churn(s.Churn),
+		Diagnosis: backlog.Diagnosis(s.Diagnosis), Forecast: backlog.Forecast(s.storedForecast),
+		Activity: s.storedActivity.load(), Abandoned: s.Abandoned, Notes: s.Notes, Findings: loadFindings(s.Findings),
 		Queues: s.storedQueues.load(), Trend: s.Trend.load(), Earlier: backlog.Point(s.Earlier),
 	}
 	if s.FirstSeen != 0 {

@@ -26,6 +26,9 @@ type Figures struct {
 	RetentionUsed *float64 `json:"retentionUsed,omitempty"`
 	StuckSince    string   `json:"stuckSince,omitempty"`
 	BlockedSince  string   `json:"blockedSince,omitempty"`
+	// IdleSeconds is how long nothing has arrived, at least. LastArrival is absent if nothing has since the first poll.
+	IdleSeconds backlog.Count `json:"idleSeconds,omitzero"`
+	LastArrival string        `json:"lastArrival,omitempty"`
 }
 
 func (r Renderer) figures(f *backlog.Figures) Figures {
@@ -33,7 +36,7 @@ func (r Renderer) figures(f *backlog.Figures) Figures {
 		Backlog: r.Backlog(f.Backlog), Estimate: f.Estimate, ItemCount: f.ItemCount, Basis: f.Basis, OldestWaiting: instant(f.OldestWaiting),
 		AgeSeconds: f.AgeSeconds, AgePrecision: f.AgePrecision, StuckSince: instant(f.StuckSince), MillisBehindLatest: f.MillisBehindLatest, OffsetLag: f.OffsetLag,
 		HeldByTransaction: f.HeldByTransaction, LostToRetention: f.LostToRetention, Delayed: f.Delayed, InFlight: f.InFlight,
-		BlockedSince: instant(f.BlockedSince),
+		BlockedSince: instant(f.BlockedSince), IdleSeconds: f.IdleSeconds, LastArrival: instant(f.LastArrival),
 	}
 	if used, ok := f.RetentionPerMille.Get(); ok {
 		out.RetentionUsed = new(float64(used) / 1000)

@@ -67,7 +67,8 @@ func (r Renderer) Summary(c *config.Component, source string, s *backlog.Summary
 	}
 	out.Status, out.MeasuredAt, out.WorstPart = s.Status, instant(s.MeasuredAt), s.WorstPart
 	out.LastRewind, out.LastRetentionLoss = instant(s.LastRewind), instant(s.LastRetentionLoss)
-	out.LostToRetentionTotal = s.LostTotal
+	out.LostToRetentionTotal, out.RewoundTotal = s.LostTotal, s.RewoundTotal
+	out.SkippedTotal, out.LastSkip = s.SkippedTotal, instant(s.LastSkip.At)
 	out.FetchErrorTotal, out.FetchErrorRate = s.FetchErrorTotal, s.FetchErrorRate
 	out.Abandoned, out.Notes, out.Breaches, out.QueueTotals = s.Abandoned, s.Notes, s.Breaches(), NewQueueTotals(s.Queues)
 	out.Missing, out.MissingCount = newMissing(s.Missing), s.MissingCount
@@ -84,7 +85,11 @@ func (r Renderer) Summary(c *config.Component, source string, s *backlog.Summary
 	out.Figures, out.MemberCount = r.figures(&s.Figures), s.MemberCount
 	out.WorstHolder, out.UnknownReason = s.WorstHolder, unknownReason(s)
 	out.ConsumeRate, out.ProduceRate = s.Rates()
-	out.TimeToDrainSeconds = s.SecondsToDrain()
+	out.TimeToDrainSeconds, out.TimeToLossSeconds, out.ConsumersNeeded = s.SecondsToDrain(), s.SecondsToLoss, s.ConsumersNeeded
+	out.Diagnosis, out.GroupState = alert.NewDiagnosis(s.Diagnosis), s.GroupState
+	if s.Churn.Changes > 0 {
+		out.Churn = &Churn{s.Churn.Changes, instant(s.Churn.Since), instant(s.Churn.Last)}
+	}
 	return out
 }
 
@@ -100,7 +105,8 @@ func (r Renderer) Part(c *backlog.Member) Part {
 		out.Abandoned, out.Status, out.OffsetLag = true, "", p.OffsetLag
 		return out
 	}
-	out.Figures, out.Consumer, out.Member, out.Host = r.figures(&c.Figures), p.Consumer, p.Member, p.Host
+	out.Figures, out.Consumer, out.Member, out.Host = r.figures(&c.Figures), p.Consumer, p.MemberName(), p.Host
+	out.ConsumeRate, out.ProduceRate = p.Rates()
 	return out
 }
 

@@ -4,6 +4,7 @@ package wire
 import (
 	"time"
 
+	"sourcebacklog/internal/alert"
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/config"
 )
@@ -30,13 +31,15 @@ type Summary struct {
 	SupportsBacklogReporting bool          `json:"supportsBacklogReporting"`
 	Labels                   config.Labels `json:"labels,omitempty"`
 	// Rules are those of the config that apply, as "rules[0]". Receivers are those under `notify` that are told.
-	Rules      []string       `json:"rules,omitempty"`
-	Receivers  []string       `json:"receivers,omitempty"`
-	Runbook    string         `json:"runbook,omitempty"`
-	Status     backlog.Status `json:"status,omitempty"`
-	MeasuredAt string         `json:"measuredAt,omitempty"`
-	Error      string         `json:"error,omitempty"`
-	LastKnown  *LastKnown     `json:"lastKnown,omitempty"`
+	Rules     []string       `json:"rules,omitempty"`
+	Receivers []string       `json:"receivers,omitempty"`
+	Runbook   string         `json:"runbook,omitempty"`
+	Status    backlog.Status `json:"status,omitempty"`
+	// Diagnosis says why it is behind, and what to do, where the evidence suffices.
+	Diagnosis  *alert.Diagnosis `json:"diagnosis,omitempty"`
+	MeasuredAt string           `json:"measuredAt,omitempty"`
+	Error      string           `json:"error,omitempty"`
+	LastKnown  *LastKnown       `json:"lastKnown,omitempty"`
 	Figures
 	WorstPart string `json:"worstPart,omitempty"`
 	// WorstHolder is the consumer that holds the worst part, during trouble.
@@ -45,10 +48,17 @@ type Summary struct {
 	UnknownReason string `json:"unknownReason,omitempty"`
 	// MemberCount is the number of consumers in a Kafka group.
 	MemberCount backlog.Count `json:"memberCount,omitzero"`
+	GroupState  string        `json:"groupState,omitempty"`
+	Churn       *Churn        `json:"churn,omitempty"`
 	// ConsumeRate and ProduceRate are records a second.
 	ConsumeRate          *float64      `json:"consumeRate,omitempty"`
 	ProduceRate          *float64      `json:"produceRate,omitempty"`
 	TimeToDrainSeconds   backlog.Count `json:"timeToDrainSeconds,omitzero"`
+	TimeToLossSeconds    backlog.Count `json:"timeToLossSeconds,omitzero"`
+	ConsumersNeeded      backlog.Count `json:"consumersNeeded,omitzero"`
+	SkippedTotal         backlog.Count `json:"skippedTotal,omitzero"`
+	LastSkip             string        `json:"lastSkip,omitempty"`
+	RewoundTotal         backlog.Count `json:"rewoundTotal,omitzero"`
 	LastRewind           string        `json:"lastRewind,omitempty"`
 	LastRetentionLoss    string        `json:"lastRetentionLoss,omitempty"`
 	LostToRetentionTotal backlog.Count `json:"lostToRetentionTotal,omitzero"`
@@ -68,6 +78,13 @@ type Summary struct {
 	// Dormant says that it tells nobody: it was never seen alive, has long been dead, and alertDormant is false.
 	Dormant bool `json:"dormant,omitempty"`
 	QueueTotals
+}
+
+// Churn is a run of polls at which a group's members had changed, or were rebalancing.
+type Churn struct {
+	Changes int    `json:"changes"`
+	Since   string `json:"since"`
+	Last    string `json:"last"`
 }
 
 // QueueTotals stand beside a connector's backlog.
@@ -150,11 +167,14 @@ type Part struct {
 	// Status is STOPPED, STALLED, BLOCKED, LOSING_DATA, CAUGHT_UP, BEHIND or UNKNOWN: a part has no trend.
 	Status backlog.Status `json:"status,omitempty"`
 	Figures
-	Position string             `json:"position,omitempty"`
-	Consumer backlog.Attachment `json:"consumer,omitempty"`
-	Member   string             `json:"member,omitempty"`
-	Host     string             `json:"host,omitempty"`
-	Note     string             `json:"note,omitempty"`
+	// ConsumeRate and ProduceRate are records a second.
+	ConsumeRate *float64           `json:"consumeRate,omitempty"`
+	ProduceRate *float64           `json:"produceRate,omitempty"`
+	Position    string             `json:"position,omitempty"`
+	Consumer    backlog.Attachment `json:"consumer,omitempty"`
+	Member      string             `json:"member,omitempty"`
+	Host        string             `json:"host,omitempty"`
+	Note        string             `json:"note,omitempty"`
 }
 
 // Parts answers GET /{kind}/{id}/backlog/parts?limit=&pageToken=, worst first.

@@ -27,24 +27,27 @@ type AlertQuery struct {
 // An id, a name or labels that nothing has is an error, so that a mistyped one does not pass for all being well.
 func (c *Client) Alerts(ctx context.Context, q AlertQuery) (all wire.Alerts, err error) {
 	if len(q.IDs) == 0 {
-		all, err = c.alertsOn(ctx, "", q.From)
+		all, err = c.alertsOn(ctx, "", q)
 	} else {
-		all, err = c.alertsOnEach(ctx, q.IDs, q.From)
+		all, err = c.alertsOnEach(ctx, q.IDs, q)
 	}
-	if err == nil && len(q.Labels) > 0 {
-		all.Alerts, err = c.withLabels(ctx, all.Alerts, q.Labels)
+	if err == nil && len(q.Labels) > 0 && len(all.Alerts) == 0 {
+		err = c.checkLabels(ctx, q.Labels)
 	}
 	return all, err
 }
 
 // alertsOn lists those on one component and its source or, with no id, all.
-func (c *Client) alertsOn(ctx context.Context, id string, from time.Time) (wire.Alerts, error) {
+func (c *Client) alertsOn(ctx context.Context, id string, q AlertQuery) (wire.Alerts, error) {
 	query := url.Values{}
 	if id != "" {
 		query.Set("component", id)
 	}
-	if !from.IsZero() {
-		query.Set("from", from.UTC().Format(time.RFC3339))
+	if !q.From.IsZero() {
+		query.Set("from", q.From.UTC().Format(time.RFC3339))
+	}
+	for name, value := range q.Labels {
+		query.Add("label", name+"="+value)
 	}
 	all, isList := wire.Alerts{Alerts: []wire.Alert{}}, false
 	err := eachPage(ctx, c, "alerts", query, func(page wire.Alerts) string {
@@ -58,10 +61,10 @@ func (c *Client) alertsOn(ctx context.Context, id string, from time.Time) (wire.
 	return all, err
 }
 
-func (c *Client) alertsOnEach(ctx context.Context, idsOrNames []string, from time.Time) (wire.Alerts, error) {
+func (c *Client) alertsOnEach(ctx context.Context, idsOrNames []string, q AlertQuery) (wire.Alerts, error) {
 	all := wire.Alerts{Alerts: []wire.Alert{}}
 	for _, text := range idsOrNames {
-		own, err := c.alertsByIDOrName(ctx, text, from)
+		own, err := c.alertsByIDOrName(ctx, text, q)
 		if err != nil {
 			return wire.Alerts{}, err
 		}
@@ -80,13 +83,13 @@ func openedAt(a *wire.Alert) time.Time {
 }
 
 // alertsByIDOrName also takes the id of a component that is gone, if that has left alerts.
-func (c *Client) alertsByIDOrName(ctx context.Context, text string, from time.Time) (wire.Alerts, error) {
+func (c *Client) alertsByIDOrName(ctx context.Context, text string, q AlertQuery) (wire.Alerts, error) {
 	id, err := c.identify(ctx, text)
 	if err == nil {
-		return c.alertsOn(ctx, id, from)
+		return c.alertsOn(ctx, id, q)
 	}
 	if codeOf(err) == wire.CodeNotFound && CanBeID(text) {
-		left, listErr := c.alertsOn(ctx, text, from)
+		left, listErr := c.alertsOn(ctx, text, q)
 		if listErr != nil || slices.ContainsFunc(left.Alerts, func(a wire.Alert) bool { return a.Kind == alert.OnComponent }) {
 			return left, listErr
 		}
@@ -94,26 +97,19 @@ func (c *Client) alertsByIDOrName(ctx context.Context, text string, from time.Ti
 	return wire.Alerts{}, err
 }
 
-// withLabels keeps the alerts that have the labels, and those on a source that a component with the labels reads.
-// An outage is one alert on the source, which has no labels, so the API's own filter would hide it.
-func (c *Client) withLabels(ctx context.Context, alerts []wire.Alert, labels config.Labels) ([]wire.Alert, error) {
+// checkLabels returns an error if nothing has the labels. A caller without READ has no list, and cannot tell.
+func (c *Client) checkLabels(ctx context.Context, labels config.Labels) error {
 	rows, err := c.list(ctx, &wire.Check{})
 	if err != nil && codeOf(err) != wire.CodeForbidden {
-		return nil, err
+		return err
 	}
-	cannotTell := len(rows) == 0 // a caller without READ has no list
-	sources := map[string]bool{}
 	for _, r := range rows {
 		if r.Labels.Has(labels) {
-			sources[r.Source] = true
+			return nil
 		}
 	}
-	alerts = slices.DeleteFunc(alerts, func(a wire.Alert) bool {
-		onTheirSource := a.Kind == alert.OnSource && (cannotTell || sources[a.Name])
-		return !onTheirSource && !a.Labels.Has(labels)
-	})
-	if len(alerts)+len(sources) == 0 && !cannotTell {
-		return nil, fmt.Errorf("nothing has the labels %s", labels)
+	if len(rows) == 0 {
+		return nil
 	}
-	return alerts, nil
+	return fmt.Errorf("nothing has the labels %s", labels)
 }

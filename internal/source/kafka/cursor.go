@@ -30,15 +30,21 @@ type memory struct {
 	// when the commit was first missed. Both are in Unix seconds, or 0.
 	unreadSince, expiredSince int64
 	pace                      pace
+	// seenEmpty says that the partition has no commit, and that all it holds was written while the group was watched.
+	seenEmpty bool
+	restarts  restarts
+	// commitHadEpoch is set only while the group has no members and data waits, which is when its offsets can be reset.
+	commitHadEpoch bool
 }
 
 // saveMemory returns the cursor to store in r, the partition's reading.
 func saveMemory(gp *groupPartition, r *backlog.Reading, keepsShared bool) []byte {
 	m := gp.memory
 	m.gaps, m.leaderEpoch, m.spans = gp.log.topic.gaps, int64(gp.log.leaderEpoch), gp.count.spans
-	m.sample, m.proven = sample{}, proven{}
+	m.commitHadEpoch = gp.commit.hasEpoch && gp.target.group.members == 0 && r.Waiting()
+	m.sample, m.proven, m.restarts = sample{}, proven{}, restarts{}
 	if keepsShared {
-		m.sample, m.proven = gp.log.topic.sample, gp.target.proven
+		m.sample, m.proven, m.restarts = gp.log.topic.sample, gp.target.proven, gp.target.restarts
 	}
 	if gp.log.topic.cleanup != cleanupDelete {
 		m.keepEmptySpans()
@@ -120,6 +126,8 @@ func (m *memory) fields(c *cursor.Codec, r *backlog.Reading) {
 		c.Count(&m.spans[i].aborted)
 	}
 	c.Count(&m.passedOver, &m.heldAt, &m.unreadSince, &m.expiredSince, &m.pace.atMillis, &m.pace.perHour)
+	c.Flags(&m.seenEmpty, &m.restarts.looping, &m.commitHadEpoch)
+	c.Count(&m.restarts.witness, &m.restarts.since, &m.restarts.count)
 }
 
 func (m memory) encode(r *backlog.Reading) []byte {

@@ -24,6 +24,8 @@ type commit struct {
 	offset int64
 	// shareLag is the broker's count of the offsets that a share group has not acknowledged.
 	shareLag backlog.Count
+	// hasEpoch says that it names the leader epoch of the last record read. A tool that resets offsets has read none.
+	hasEpoch bool
 	err      error
 }
 
@@ -85,6 +87,9 @@ func (s *session) loadGroups(ctx context.Context, groups []*group) {
 		batchOrSplit(groups, func(groups []*group) bool { return s.findCoordinators(ctx, groups) })
 		byBroker(filter(groups, healthy), coordinatorOf, func(broker int32, groups []*group) {
 			s.describeGroups(ctx, broker, groups)
+			for _, g := range groups {
+				g.numberTwins()
+			}
 			shared := filter(groups, func(g *group) bool { return healthy(g) && g.share })
 			others := filter(groups, func(g *group) bool { return healthy(g) && !g.share })
 			s.loadShareGroups(ctx, broker, shared)
@@ -163,7 +168,7 @@ func (g *group) setCommits(errs *errorCounter, answer kmsg.OffsetFetchResponseGr
 	for _, t := range answer.Topics {
 		for _, p := range t.Partitions {
 			if p.Offset >= 0 || p.Offset == earliestOffset || p.ErrorCode != 0 {
-				g.commitsOn(t.Topic, len(t.Partitions))[p.Partition] = commit{offset: p.Offset, err: errs.code(p.ErrorCode)}
+				g.commitsOn(t.Topic, len(t.Partitions))[p.Partition] = commit{offset: p.Offset, hasEpoch: p.LeaderEpoch >= 0, err: errs.code(p.ErrorCode)}
 			}
 		}
 	}

@@ -91,6 +91,9 @@ func (s *session) loadOffsets(ctx context.Context, req source.Request) ([]*targe
 	if err := s.checkAnyBrokerUp(); err != nil {
 		return nil, err
 	}
+	for _, tg := range targets {
+		tg.followRestarts(s.env.Now())
+	}
 	names, all := wantedTopics(targets)
 	topics, err := s.loadTopics(ctx, names, all)
 	if err != nil {

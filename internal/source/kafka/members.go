@@ -20,13 +20,13 @@ const (
 )
 
 // member is a consumer, by its group.instance.id or client.id. A member id is long, and changes on each start.
-type member struct{ name, host string }
+type member struct{ name, host, id string }
 
 func newMember(instanceID *string, clientID, memberID, host string) member {
 	if instanceID != nil {
 		clientID = *instanceID
 	}
-	return member{cmp.Or(clientID, memberID), strings.TrimPrefix(host, "/")}
+	return member{cmp.Or(clientID, memberID), strings.TrimPrefix(host, "/"), memberID}
 }
 
 // assigned is a partition as an assignment gives it: by its topic's name, or else by the topic's id.
@@ -50,6 +50,9 @@ type membership struct {
 	assignmentKnown bool
 	subscribed      map[string]bool
 	owners          map[assigned]member
+	// roll lists the members. Twins is by id, and numbers those that share a name and a host.
+	roll  []member
+	twins map[string]int64
 }
 
 func (m *membership) describe(protocolType, protocol, state string, members int) {
@@ -76,6 +79,7 @@ type topicAssignment struct {
 func (m *membership) assign(to member, topics []topicAssignment) {
 	topics = filter(topics, func(t topicAssignment) bool { return len(t.partitions) > 0 })
 	m.holding += min(1, len(topics))
+	m.roll = append(m.roll, to)
 	for _, t := range topics {
 		for _, partition := range t.partitions {
 			if t.topic == "" {
@@ -98,9 +102,30 @@ func (g *group) summary() *backlog.Group {
 	if !g.described {
 		return nil
 	}
+	var fingerprint int64
+	for _, m := range g.roll {
+		fingerprint = (fingerprint + hashOf(m.id)) % 9973
+	}
 	return &backlog.Group{
 		Members: g.members, Unassigned: g.members - g.holding, Assignments: g.assignments,
 		State: g.state, Protocol: g.protocol, ProtocolType: g.protocolType, Coordinator: int(g.coordinator),
+		Fingerprint: fingerprint, Rebalancing: g.members > 0 && g.state != stateStable,
+		NeverJoins: g.members == 0 && g.protocolType == "", // the broker keeps the protocol of the last members
+	}
+}
+
+// numberTwins tells apart members that have the same name and host, as replicas behind one address do.
+func (m *membership) numberTwins() {
+	slices.SortFunc(m.roll, func(a, b member) int {
+		return cmp.Or(strings.Compare(a.name, b.name), strings.Compare(a.host, b.host), strings.Compare(a.id, b.id))
+	})
+	for i := 1; i < len(m.roll); i++ {
+		if before, twin := m.roll[i-1], m.roll[i]; before.name == twin.name && before.host == twin.host {
+			if m.twins == nil {
+				m.twins = map[string]int64{}
+			}
+			m.twins[twin.id] = m.twins[before.id] + 1
+		}
 	}
 }
 

@@ -71,11 +71,12 @@ func (gp *groupPartition) locate(now time.Time) {
 		gp.end = log.stable
 	}
 	if gp.hasCommit {
-		gp.memory.held, gp.memory.heldAt = false, 0
+		gp.memory.held, gp.memory.heldAt, gp.memory.seenEmpty = false, 0, false
 	}
 	switch {
 	case gp.target.neverCommitted:
 		gp.from = gp.end
+		gp.noteHolder(gp.target.isSettled) // in case it turns out to be a crash loop
 	case !gp.hasCommit:
 		gp.locateWithoutCommit()
 	case gp.beyondEnd() && reset != kafkaconfig.ResetEarliest:
@@ -103,15 +104,16 @@ func (gp *groupPartition) locate(now time.Time) {
 // So what was written after one was seen to hold it waits under either reset.
 func (gp *groupPartition) locateWithoutCommit() {
 	log, m := gp.log, &gp.memory
-	if !m.held && gp.owner != (member{}) {
-		m.held, m.heldAt = true, log.high
-	}
+	gp.noteHolder(false)
+	m.seenEmpty = !m.held && log.high > 0 && (m.seenEmpty || gp.wasEmpty())
 	switch {
 	case gp.target.offsetReset == kafkaconfig.ResetEarliest:
 		gp.from = log.start
 	case m.held:
 		gp.from = min(max(m.heldAt, log.start), log.high)
 		gp.mayStartEarlier = log.start < gp.from && gp.from < gp.end
+	case m.seenEmpty: // no reset reads it without a commit, and so it waits or is lost
+		gp.from, gp.mayBeSkipped = log.start, true
 	default:
 		gp.from = gp.end
 	}
@@ -121,6 +123,22 @@ func (gp *groupPartition) locateWithoutCommit() {
 	if gp.target.offsetReset == "" {
 		gp.earlier = gp.from - log.start
 	}
+}
+
+// noteHolder remembers where the log ended when a member was first seen to hold the partition, or does so afresh.
+func (gp *groupPartition) noteHolder(afresh bool) {
+	if m := &gp.memory; gp.owner != (member{}) && (!m.held || afresh) {
+		m.held, m.heldAt = true, gp.log.high
+	}
+}
+
+// wasEmpty reports whether the last poll saw the partition empty, or saw its topic without it.
+func (gp *groupPartition) wasEmpty() bool {
+	if gp.previous != nil {
+		return gp.previous.End == backlog.Of(0)
+	}
+	first := gp.target.previous[partID(gp.log.topic.name, 0)]
+	return first != nil && first.Epoch == gp.log.topic.epoch && !first.Abandoned && gp.target.previous[gp.id] == nil
 }
 
 // startCount prepares to count the offsets that wait, and reuses what the last poll counted among them.

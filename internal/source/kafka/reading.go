@@ -20,6 +20,7 @@ const (
 	noteUnread         = "no live member subscribes to this topic; it counts until forgetAfter"
 	noteNeverCommitted = "this group has never committed, and may keep its position elsewhere; declare it to have it watched"
 	noteNoCommit       = "no commit yet: counted from when a member was first seen to hold it"
+	noteNeverRead      = "no commit, though it has been written to: these wait under offsetReset earliest, and are skipped under latest"
 	noteNoBudget       = "readBudget is 0: no bytes, and records come from offsets"
 	noteNoSample       = "not all read, and this broker may hide past transactions; no record has been sampled yet"
 	noteNoRead         = "ACL: allow Read on the topic to count it; the estimate is from offsets"
@@ -45,6 +46,7 @@ func (gp *groupPartition) reading(now time.Time) backlog.Reading {
 		return backlog.Reading{ID: gp.id, Error: explainTopic(gp.log.topic.name, err).Error()}
 	}
 	r.Consumer, r.Member, r.Host = gp.consumer, gp.owner.name, gp.owner.host
+	r.Twin = gp.target.group.twins[gp.owner.id]
 	if gp.target.neverCommitted { // with no position it cannot stall
 		r.Backlog, r.Basis, r.Position, r.DependsOnSetting, r.Note = atLeast(0), backlog.Offsets, "", true, noteNeverCommitted
 		return r
@@ -74,6 +76,11 @@ func (gp *groupPartition) setOffsets(r *backlog.Reading) {
 	r.HeldByTransaction, r.LostToRetention = backlog.Of(gp.log.high-gp.count.end), backlog.Of(gp.lost)
 	if gp.hasOffset() && !gp.beyondEnd() {
 		r.Done = backlog.Of(gp.commit.offset)
+	}
+	// The group was empty, its consumer's commits name an epoch, and this one does not: a tool has set it.
+	wasReset := gp.memory.commitHadEpoch && !gp.commit.hasEpoch && r.Done.Known() && gp.target.group.members == 0
+	if wasReset && gp.previous.Done.Known() {
+		r.Skipped = backlog.Of(max(0, gp.commit.offset-gp.previous.Done.OrZero()-gp.previous.LostToRetention.OrZero()))
 	}
 }
 
@@ -200,6 +207,8 @@ func (gp *groupPartition) noteOddPosition(r *backlog.Reading) {
 	switch {
 	case gp.memory.expiredSince != 0:
 		r.Note = noteExpired
+	case gp.mayBeSkipped && !gp.hasCommit && r.Waiting():
+		r.Note = noteNeverRead
 	case gp.beyondEnd():
 		r.Note, r.DependsOnSetting = noteBeyondEnd, false
 		if r.Backlog.Drained() { // a consumer whose commit is out of range is not known to have caught up

@@ -21,7 +21,7 @@ func TestABusyGroupOfTwentyPartitionsTakesOneWriteUnit(t *testing.T) {
 	h := harness.New(t, yaml, kafka.Open, func() time.Time { return now })
 	member := l.Join(l.Name, 1)
 	ends := make([]int64, partitions)
-	for poll := range 10 {
+	for poll := range 40 { // until the summary is full
 		now = now.Add(h.Config.Interval)
 		var records []*kgo.Record
 		for p := range int32(partitions) {
@@ -40,6 +40,12 @@ func TestABusyGroupOfTwentyPartitionsTakesOneWriteUnit(t *testing.T) {
 		l.Must(err)
 		if units := h.DB.TakeMeter().WriteUnits - 1; units != 1 { // the other is for the whole source's totals
 			t.Errorf("poll %d took %v write units", poll, units)
+		}
+		before := h.Stored("p")
+		h.Stream()
+		_, addsHistory := h.Stored("p").EndedStep(h.Config.Processor("p").Rules)
+		if units := h.DB.TakeMeter().WriteUnits; before != nil && !addsHistory && units != 1 {
+			t.Errorf("the summary of poll %d took %v write units", poll, units)
 		}
 	}
 }

@@ -23,13 +23,14 @@ type target struct {
 	spec        *kafkaconfig.Target
 	discovered  bool
 	forgetAfter time.Duration
+	stallAfter  time.Duration
 	previous    map[string]*backlog.Reading
 	group       *group
 
 	err        error
 	topics     []*topic
 	groupParts []groupPartition
-	// failed holds the parts that could not be described.
+	// failed holds the parts that could not be described, or one that stands for them all.
 	failed  []backlog.Reading
 	retired []string
 
@@ -39,6 +40,9 @@ type target struct {
 	// neverCommitted marks a discovered group that may keep its position elsewhere.
 	neverCommitted        bool
 	listsPastTransactions bool
+	// restarts is set while the group has no commit. IsSettled says that one of its members has then stayed for long.
+	restarts  restarts
+	isSettled bool
 }
 
 func (s *session) newTargets(requested []source.Target) ([]*target, []*group) {
@@ -51,7 +55,8 @@ func (s *session) newTargets(requested []source.Target) ([]*target, []*group) {
 		}
 		targets[i] = &target{
 			spec: spec, discovered: t.Processor.Discovered, forgetAfter: cmp.Or(t.Processor.ForgetAfter, config.DefaultForgetAfter),
-			previous: t.Previous, group: groups[spec.Group], listsPastTransactions: lists,
+			stallAfter: cmp.Or(t.Processor.StallAfter, config.DefaultStallAfter),
+			previous:   t.Previous, group: groups[spec.Group], listsPastTransactions: lists,
 		}
 	}
 	return targets, slices.Collect(maps.Values(groups))
@@ -79,7 +84,7 @@ func (tg *target) topicNames(cluster map[string]*topic) []string {
 		names[name] = true
 	}
 	for id, before := range tg.previous {
-		if leftWaiting(before) { // its commit may have expired
+		if leftWaiting(before) || tg.mayBeRestarting() && !before.Abandoned && id != unknownTopicsID { // its commit may have expired, or it has none yet
 			names[kafkaconfig.TopicOf(id)] = true
 		}
 	}
@@ -110,7 +115,7 @@ func (tg *target) addPartitions(now time.Time) {
 	case g.err != nil:
 		tg.err = explainGroup(g.name, g.err)
 		return
-	case !g.described && len(g.commits) == 0:
+	case !g.described && len(g.commits) == 0 && !tg.mayBeRestarting():
 		tg.err = fmt.Errorf("group %q %w: it has no members and no commits; check the name, or start its consumer once", g.name, source.ErrNotFound)
 		return
 	}
@@ -122,11 +127,17 @@ func (tg *target) addPartitions(now time.Time) {
 			tg.failTopic(t)
 		}
 	}
-	tg.neverCommitted = tg.discovered && !slices.ContainsFunc(tg.groupParts, func(gp groupPartition) bool { return gp.hasCommit }) && len(g.commits) == 0
+	hasCommit := len(g.commits) > 0 || slices.ContainsFunc(tg.groupParts, func(gp groupPartition) bool { return gp.hasCommit })
+	tg.neverCommitted = tg.discovered && !hasCommit && !tg.restarts.looping
 	switch {
 	case len(tg.groupParts) > 0:
+		if tg.previous[unknownTopicsID] != nil {
+			tg.retired = append(tg.retired, unknownTopicsID)
+		}
 	case len(tg.failed) > 0:
 		tg.err = errors.New(tg.failed[0].Error)
+	case len(g.commits) == 0 && (g.members > 0 && g.state != stateStable || tg.mayBeRestarting()):
+		tg.failed = append(tg.failed, tg.unknownTopics())
 	case tg.spec.TopicPattern.IsSet():
 		tg.err = fmt.Errorf("no topic that may be described matches topicPattern %q", tg.spec.TopicPattern)
 	default:
@@ -151,7 +162,8 @@ func (tg *target) addTopic(t *topic, now time.Time) {
 	added := tg.groupParts[first:]
 	abandoned := tg.abandoned(t, added, now)
 	// A partition without a commit is expected only on a topic that the group is meant to read.
-	expected := !abandoned && (tg.spec.NamesTopics() || tg.group.reads(t) || slices.ContainsFunc(added, func(gp groupPartition) bool { return gp.hasCommit }))
+	isMeant := tg.spec.NamesTopics() || tg.group.reads(t) || tg.mayBeRestarting()
+	expected := !abandoned && (isMeant || slices.ContainsFunc(added, func(gp groupPartition) bool { return gp.hasCommit }))
 	tg.groupParts = tg.groupParts[:first]
 	for _, gp := range added {
 		gp.abandoned = abandoned

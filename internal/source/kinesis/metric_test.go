@@ -140,7 +140,7 @@ func (r *fixture) status() (backlog.Status, backlog.Reading) {
 	r.Helper()
 	now, parts := time.Now(), r.poll()
 	rules := &backlog.Rules{Interval: time.Minute, StallAfter: 10 * time.Minute}
-	m := backlog.Advance(nil, backlog.Measurement{StartedAt: now}, parts, nil)
+	m := backlog.Advance(&backlog.Rules{}, nil, backlog.Measurement{StartedAt: now}, parts, nil)
 	return backlog.SummarizeProcessor(rules, nil, backlog.Inputs{Measurements: []*backlog.Measurement{m}}, now).Status, parts[0]
 }
 

@@ -92,7 +92,7 @@ func (f *flow) snapshot(id string) backlog.Snapshot {
 	if result.Err != nil {
 		f.t.Fatal(result.Err)
 	}
-	return backlog.Advance(nil, backlog.Measurement{Head: result.Head}, result.Parts, nil).Snapshot()
+	return backlog.Advance(&backlog.Rules{}, nil, backlog.Measurement{Head: result.Head}, result.Parts, nil).Snapshot()
 }
 
 func (f *flow) requests(holding string) (n int) {

@@ -145,8 +145,8 @@ rules: [{alarm: {age: 10m}}, {match: {name: watched}, alarm: {age: 10m}}]`
 		w.CreateQueue("sns-failed").Send(3)
 		w.Poll(30)
 		w.WantListed("own", "s.a", "s.b", "s.failed dead_letter=true", "s.sns-failed dead_letter=true", "s.watched dead_letter=true")
-		w.Want("s.failed", backlog.KeepingPace, "dead-letter queue")
-		w.Want("own", backlog.KeepingPace, "dead-letter queue")
+		w.Want("s.failed", backlog.Behind, "dead-letter queue")
+		w.Want("own", backlog.Behind, "dead-letter queue")
 		w.WantTold("TROUBLE own", "TROUBLE s.watched") // by the thresholds that they have kept
 	})
 }

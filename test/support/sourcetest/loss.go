@@ -21,7 +21,7 @@ func lossIsNoRecovery(p *poller) {
 	now := time.Now()
 	pollAfter := func(wait time.Duration) {
 		now = now.Add(wait)
-		measurement = backlog.Advance(measurement, backlog.Measurement{StartedAt: now}, p.pollUntilExact(), nil)
+		measurement = backlog.Advance(rules, measurement, backlog.Measurement{StartedAt: now}, p.pollUntilExact(), nil)
 		summary = backlog.SummarizeProcessor(rules, summary, backlog.Inputs{Measurements: []*backlog.Measurement{measurement}}, now)
 	}
 	p.produce(5)

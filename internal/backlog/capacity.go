@@ -1,0 +1,149 @@
+package backlog
+
+import (
+	"cmp"
+	"math"
+	"time"
+)
+
+const (
+	// skipFactor is how many times its capacity an advance must be, to be more than a consumer could have done.
+	skipFactor = 10
+	// minJump keeps a few records on a slow consumer from being one.
+	minJump = 100
+)
+
+// holding is one member's share of the steps between two polls.
+type holding struct {
+	// members is 1, unless these are the parts that nobody is known to hold.
+	members  int
+	advanced int64
+	// span is the time since it last moved, and cycle the longest between its commits.
+	span, cycle time.Duration
+	// wasBehind says that it had more than its uncommitted data waiting. FlatOut says that it had a backlog throughout.
+	wasBehind, flatOut bool
+	// losing says that retention has overtaken it, which also moves its position on.
+	losing bool
+	steps  []step
+}
+
+// holdings sorts steps by who now holds the part. Parts that nobody holds go together, under the zero Holder.
+func (f *Flow) holdings(rules *Rules, steps []step) (all []*holding) {
+	byHolder := map[Holder]*holding{}
+	for _, s := range steps {
+		if !s.advanced.known {
+			continue
+		}
+		holder := s.after.holder()
+		h := byHolder[holder]
+		if h == nil {
+			h = &holding{members: 1, span: math.MaxInt64}
+			if holder == (Holder{}) {
+				h.members = max(1, f.Members)
+			}
+			all, byHolder[holder] = append(all, h), h
+		}
+		h.advanced, h.steps = h.advanced+max(0, s.advanced.n-s.after.Skipped.n), append(h.steps, s)
+		h.cycle = max(h.cycle, s.before.cycle(), s.elapsed, rules.Interval)
+		if s.moved || s.before.Waiting() {
+			h.span = min(h.span, s.span)
+		}
+		overdue := s.before.stuckFor() > max(s.before.cycle(), rules.Interval)
+		h.losing = h.losing || s.before.LostToRetention.n+s.after.LostToRetention.n > 0
+		h.wasBehind = h.wasBehind || s.before.Backlogged || overdue
+		isUnheld := holder == (Holder{}) && f.Members > 0 // between members, nobody is flat out
+		h.flatOut = h.flatOut || s.before.Backlogged && s.after.Backlogged && s.before.holder() == holder && !isUnheld
+	}
+	return all
+}
+
+// recordAdvances notes any jump, learns the members' capacity from the rest, and returns what was consumed.
+func (m *Measurement) recordAdvances(rules *Rules, steps []step) (consumed Count) {
+	var skipped, jumped int64
+	var took time.Duration
+	var ordinary []*holding
+	for _, h := range m.holdings(rules, steps) {
+		possible := int64(m.Capacity * h.memberSeconds())
+		switch {
+		case h.losing && m.Capacity > 0:
+			h.advanced = min(h.advanced, 2*possible)
+			h.forgetOut()
+		case m.isSkip(rules, h):
+			skipped, h.advanced = skipped+h.advanced-possible, possible
+			h.forgetOut()
+		case h.exceeds(skipFactor*cmp.Or(m.Capacity, m.Best)) && !h.flatOut:
+			jumped += h.advanced
+		default:
+			ordinary = append(ordinary, h)
+		}
+		consumed, took = consumed.saturatingPlus(Of(h.advanced)), max(took, h.steps[0].elapsed)
+	}
+	m.learnCapacity(rules, ordinary)
+	// Either may be a consumer that has become much faster, so its capacity is to be learnt again.
+	if skipped > 0 {
+		m.SkippedTotal, m.LastSkip, m.Capacity = m.SkippedTotal.saturatingPlus(Of(skipped)), Jump{m.StartedAt, skipped, took}, 0
+	}
+	if jumped > 0 {
+		m.LastJump, m.Capacity = Jump{m.StartedAt, jumped, took}, 0
+	}
+	return consumed
+}
+
+// memberSeconds is the time that it had in which to advance.
+func (h *holding) memberSeconds() float64 { return float64(h.members) * h.cycle.Seconds() }
+
+// exceeds reports whether it left a backlog faster than each member could at that pace.
+func (h *holding) exceeds(perSecond float64) bool {
+	return h.wasBehind && h.advanced >= minJump && float64(h.advanced) > perSecond*h.memberSeconds()
+}
+
+// forgetOut keeps a skip out of the parts' own rates.
+func (h *holding) forgetOut() {
+	for _, s := range h.steps {
+		s.after.Out = s.before.Out
+	}
+}
+
+// isSkip reports whether an advance is far more than the consumer could have taken. One that has slowed below its usual pace
+// has not shown how fast it can go, and may be very fast once it is mended. So that needs signs of a reset as well.
+func (m *Measurement) isSkip(rules *Rules, h *holding) bool {
+	if m.Capacity == 0 || !h.exceeds(skipFactor*m.Capacity) {
+		return false
+	}
+	usual, known := m.usual()
+	hasSlowed := known && m.Capacity*float64(max(1, m.Members)) < slowedBelow*usual
+	joins := m.Group != nil && !m.Group.NeverJoins
+	switch {
+	case joins && m.Group.Members == 0 && rules.RunsEvery == 0: // nobody is there who could have caught up
+		return h.exceeds(2 * m.Best)
+	case !hasSlowed:
+		return h.exceeds(max(2*m.Best, skipFactor*m.Capacity))
+	}
+	hasRestarted := joins && m.StartedAt.Sub(m.Churn.Last) < 3*rules.Interval
+	return hasRestarted && h.exceeds(skipFactor*max(m.Best, skipFactor*m.Capacity))
+}
+
+// learnCapacity averages the pace of the members that were flat out.
+func (f *Flow) learnCapacity(rules *Rules, holdings []*holding) {
+	var advanced int64
+	var busy, span time.Duration
+	for _, h := range holdings {
+		pace := float64(h.advanced) / float64(h.members) / max(h.span, rules.Interval).Seconds()
+		f.Best = rounded(max(f.Best, pace), 3)
+		switch isRegular := h.span <= h.cycle*3/2; {
+		case h.flatOut && isRegular && h.advanced > 0:
+			advanced, busy, span = advanced+h.advanced, busy+time.Duration(h.members)*h.span, max(span, h.span)
+		case pace > 2*f.Capacity: // what it showed before is out of date
+			f.Capacity = 0
+		}
+	}
+	if busy == 0 {
+		return
+	}
+	pace := float64(advanced) / busy.Seconds()
+	// Commits and polls are out of step, so one sample can be out by a factor of two.
+	if hasChanged := pace > 2.5*f.Capacity || pace < f.Capacity/2.5; !hasChanged {
+		pace = blend(f.Capacity, pace, span.Seconds()/(span+2*max(span, rules.Interval*3/2)).Seconds())
+	}
+	f.Capacity = rounded(pace, 3)
+}

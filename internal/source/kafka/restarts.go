@@ -1,0 +1,78 @@
+package kafka
+
+import (
+	"cmp"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"sourcebacklog/internal/backlog"
+)
+
+// restarts follows a group that has never committed, to tell one that crashes before its first commit from one that only tails.
+// It watches one member at a time. A deploy replaces each member once, and a crash loop goes on replacing them.
+type restarts struct {
+	// witness is the hash of that member's id, or 0 while the group is empty.
+	witness int64
+	// since is when the witness was chosen or, with none, when the last one left. It is in Unix seconds.
+	since int64
+	// count is how many witnesses have left.
+	count   int64
+	looping bool
+}
+
+func hashOf(memberID string) int64 {
+	h := fnv.New32a()
+	_, _ = h.Write([]byte(memberID))
+	return 1 + int64(h.Sum32()%(1<<20))
+}
+
+// followRestarts sets the target's restarts, from those of the last poll.
+func (tg *target) followRestarts(now time.Time) {
+	g := tg.group
+	if !healthy(g) || len(g.commits) > 0 {
+		return
+	}
+	var r restarts
+	for _, before := range tg.previous {
+		if own := decodeMemory(before).restarts; own.since > r.since {
+			r = own
+		}
+	}
+	stays := slices.ContainsFunc(g.roll, func(m member) bool { return hashOf(m.id) == r.witness })
+	lasted := now.Sub(time.Unix(r.since, 0))
+	switch {
+	case stays && lasted >= tg.stallAfter/2:
+		r.count, r.looping, tg.isSettled = 0, false, true
+	case stays:
+	case len(g.roll) > 0:
+		r.count += min(1, r.witness)
+		r.witness, r.since = hashOf(g.roll[0].id), now.Unix()
+	case r.witness != 0:
+		r.witness, r.since, r.count = 0, now.Unix(), r.count+1
+	case lasted >= tg.forgetAfter, lasted >= tg.stallAfter && !r.looping:
+		r = restarts{}
+	}
+	r.looping = r.looping || r.count >= int64(cmp.Or(len(g.roll), 1))+2
+	tg.restarts = r
+}
+
+// mayBeRestarting reports whether an empty group with no commits is still expected back.
+func (tg *target) mayBeRestarting() bool { return tg.restarts.count > 0 }
+
+// unknownTopicsID names the part that stands for a group's topics until they are known.
+const unknownTopicsID = "(no topic yet)"
+
+// unknownTopics is the reading of a group with no commit that has been seen only while it was rebalancing, when the broker
+// does not say what its members read. It carries the restarts on.
+func (tg *target) unknownTopics() backlog.Reading {
+	r := backlog.Reading{
+		ID: unknownTopicsID, Backlog: atLeast(0), Basis: backlog.Offsets, InRecords: true, DependsOnSetting: true,
+		Consumer: backlog.Attached, Note: "it has no commit, and its members have not yet said what they read",
+	}
+	if tg.restarts.looping {
+		r.Position = noCommit
+	}
+	r.Cursor = memory{restarts: tg.restarts}.encode(&r)
+	return r
+}
