@@ -1,10 +1,10 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo build dist test test-go test-integration lint bench fuzz clean
+.PHONY: help demo build dist test test-go test-integration lint bench incidents fuzz clean
 
 # Tests and the demo never look for a real account, and a real one in the environment is never used.
-demo test-go test-integration bench fuzz: export AWS_EC2_METADATA_DISABLED = true
-demo test-go test-integration bench fuzz: export AWS_ACCESS_KEY_ID = test
-demo test-go test-integration bench fuzz: export AWS_SECRET_ACCESS_KEY = test
+demo test-go test-integration bench incidents fuzz: export AWS_EC2_METADATA_DISABLED = true
+demo test-go test-integration bench incidents fuzz: export AWS_ACCESS_KEY_ID = test
+demo test-go test-integration bench incidents fuzz: export AWS_SECRET_ACCESS_KEY = test
 
 GOTESTSUM = test/tools/install gotestsum && .tools/gotestsum/gotestsum --format pkgname --format-hide-empty-pkg --
 # The race detector needs a C compiler, except on macOS. Without one, CI fails and anyone else is told.
@@ -42,6 +42,9 @@ lint: ## Run go vet and golangci-lint, on tests too
 bench: ## Run the benchmarks, each of which fails if it misses its target (use an idle machine)
 	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/bench/...
 	go test -tags integration -run '^$$' -p 1 -bench . -benchtime 1x ./test/ui ./test/kafka
+
+incidents: ## Judge statuses, alerts and diagnoses over a million simulated component-polls
+	go test -count 1 -timeout 60m -v ./test/incidents -fleets 22 $(INCIDENTS_FLAGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' ./internal | while IFS=': ' read -r file _ target; do \
