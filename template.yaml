@@ -439,6 +439,7 @@ Resources:
           /processors/{id}/backlog: {get: *route}
           /processors/{id}/backlog/parts: {get: *route}
           /processors/{id}/backlog/topics: {get: *route}
+          /processors/{id}/backlog/members: {get: *route}
           /processors/{id}/backlog/history: {get: *route}
           /processors/{id}/backlog-requests: {post: *route}
           /processors/{id}/backlog-requests/{requestId}: {get: *route, delete: *route}

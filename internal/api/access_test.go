@@ -28,8 +28,9 @@ func oneActionEach(components string) string {
 // designed is what each route needs, written apart from the table that the handler uses.
 func designed() map[string]config.Action {
 	needs := map[string]config.Action{
-		"GET /processors/{id}/backlog/topics": "WRITE",
-		"GET /processors/{id}/peek":           "PEEK", "GET /connectors/{id}/queues": "WRITE", "GET /metrics": "SCRAPE", "GET /openapi.json": "",
+		"GET /processors/{id}/backlog/topics":  "WRITE",
+		"GET /processors/{id}/backlog/members": "WRITE",
+		"GET /processors/{id}/peek":            "PEEK", "GET /connectors/{id}/queues": "WRITE", "GET /metrics": "SCRAPE", "GET /openapi.json": "",
 		"POST /connectors/{id}/queues/{queue}/listing": "WRITE",
 		"PUT /processors/{id}/nodes/{node}":            "REPORT", "DELETE /processors/{id}/nodes/{node}": "REPORT",
 		"PUT /connectors/{id}/queues/{queue}/nodes/{node}": "REPORT", "DELETE /connectors/{id}/queues/{queue}/nodes/{node}": "REPORT",

@@ -46,6 +46,20 @@ func (c *call) topics() (any, error) {
 	return wire.Topics{Topics: c.render.Topics(rules, backlog.Parts(rules, inputs.Measurements, nil, c.now))}, nil
 }
 
+func (c *call) memberSubtotals() (any, error) {
+	if _, err := c.backlog(); err != nil {
+		return nil, err
+	}
+	inputs, err := c.Store.Inputs(c.ctx, c.id)
+	if err != nil {
+		return nil, err
+	}
+	if inputs.Unreadable != nil { // whose parts it held is not known
+		return nil, noFigure(&backlog.Failure{Cause: backlog.Failed, Reason: inputs.Unreadable.Error()})
+	}
+	return c.render.Members(backlog.Parts(c.processor.Rules, inputs.Measurements, nil, c.now)), nil
+}
+
 // history gives five-minute steps up to where the recent polls begin, and then each of those.
 func (c *call) history() (any, error) {
 	q := query{r: c.r}

@@ -2,6 +2,8 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +18,8 @@ import (
 const (
 	maxListPage       = 1000
 	maxListedFindings = 3
+	// maxListBytes of entries fit Lambda's 6 MB reply, even in base64.
+	maxListBytes = 4 << 20
 	// maxPattern fits the longest id. A ?component= is matched against every id, at a cost that grows with its length.
 	maxPattern = 1000
 )
@@ -78,9 +82,30 @@ func (c *call) list() (any, error) {
 	if len(rows) > limit {
 		rows, out.NextPageToken = rows[:limit], rows[limit-1].ID
 	}
-	var err error
-	*entries, err = c.entries(rows)
+	page, err := c.entries(rows)
+	if err != nil {
+		return nil, err
+	}
+	fit, err := countThatFit(page)
+	if *entries = page[:fit]; fit < len(page) {
+		out.NextPageToken = page[fit-1].ID
+	}
 	return out, err
+}
+
+// countThatFit ends a page early where long names, findings and diagnoses make it too large. It keeps at least one entry.
+func countThatFit(entries []wire.Entry) (int, error) {
+	size := 0
+	for i := range entries {
+		encoded, err := json.Marshal(&entries[i])
+		if err != nil {
+			return len(entries), fmt.Errorf("encoding %s: %w", entries[i].ID, err)
+		}
+		if size += len(encoded); size > maxListBytes {
+			return max(i, 1), nil
+		}
+	}
+	return len(entries), nil
 }
 
 // selector returns a test of whether an id fits ?component=, and the caller has an action on it.
@@ -119,7 +144,7 @@ func (c *call) entries(rows []row) ([]wire.Entry, error) {
 		e, component := &entries[indexes[n]], rows[indexes[n]].Component
 		summary := store.SummaryAsOf(doc, component, c.now)
 		e.Summary, e.PartNoun = c.render.Summary(component, e.Source, summary), component.Traits.PartNoun
-		// These keep a full page inside Lambda's limit on a reply.
+		// These keep a full page small.
 		e.Missing, e.Findings = e.Missing[:min(len(e.Missing), 1)], e.Findings[:min(len(e.Findings), maxListedFindings)]
 		for i, point := range summary.Recent {
 			if e.Trend = append(e.Trend, point.Level()); point.Partial {

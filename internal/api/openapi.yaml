@@ -60,6 +60,16 @@ paths:
         "200": {description: The subtotals., content: {application/json: {schema: {$ref: "#/components/schemas/Topics"}}}}
         default: *problem
 
+  /processors/{id}/backlog/members:
+    parameters: [*id]
+    get:
+      summary: A subtotal for each consumer that holds parts, worst first, up to 1,000
+      x-needs: WRITE
+      parameters: [*timezone]
+      responses:
+        "200": {description: The subtotals., content: {application/json: {schema: {$ref: "#/components/schemas/Members"}}}}
+        default: *problem
+
   /processors/{id}/backlog/history: &history
     parameters: [*id]
     get:
@@ -396,6 +406,27 @@ components:
             <<: *object
             required: [topic, partCount]
             properties: {<<: *figures, topic: *text, abandoned: *flag, worstPart: *text, partCount: *count, missingCount: *count}
+    Members:
+      <<: *object
+      required: [members, total]
+      properties:
+        total: *count
+        members:
+          type: array
+          items:
+            <<: *object
+            description: One with no member, host or node stands for the parts that nobody is known to hold.
+            required: [parts, partCount]
+            properties:
+              <<: *figures
+              member: *text
+              host: *text
+              node: *text
+              consumeRate: *rate
+              produceRate: *rate
+              parts: {type: array, items: *text, description: The worst five.}
+              partCount: *count
+              missingCount: *count
     History:
       <<: *object
       required: [points]

@@ -23,6 +23,7 @@ func Routes() []Route {
 	const get, put, post, del = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete
 	routes := []Route{
 		{get, "/processors/{id}/backlog/topics", config.Write, config.Processors, limitConcurrency(partReads, (*call).topics)},
+		{get, "/processors/{id}/backlog/members", config.Write, config.Processors, limitConcurrency(partReads, (*call).memberSubtotals)},
 		{get, "/processors/{id}/peek", config.Peek, config.Processors, (*call).peek},
 		{put, "/processors/{id}/nodes/{node}", config.Report, config.Processors, (*call).pushNode},
 		{del, "/processors/{id}/nodes/{node}", config.Report, config.Processors, (*call).deleteNode},

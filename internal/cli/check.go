@@ -38,7 +38,7 @@ func (a *app) checkCommand() *cobra.Command {
 			progress := a.progress("Measuring")
 			defer progress.stop()
 			return local.Check(ctx, local.CheckOptions{
-				Config: s.Config, IDs: ids, Parts: results.parts, Topics: results.topics, Secrets: s.secrets,
+				Config: s.Config, IDs: ids, Parts: results.parts, Topics: results.topics, Members: results.members, Secrets: s.secrets,
 				Log: a.logger(quiet), Timeout: time.Duration(timeout), Progress: progress.set,
 			})
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sourcebacklog/internal/cli/remote"
 	"sourcebacklog/internal/wire"
 )
 
@@ -40,7 +39,9 @@ func (a *app) getCommand() *cobra.Command {
 			ctx, cancel := context.WithTimeout(ctx, time.Duration(timeout))
 			defer cancel()
 			defer a.progress("Waiting for the API").stop()
-			check, err := client.Read(ctx, remote.Query{IDs: ids, Labels: results.labels, Parts: results.parts, Topics: results.topics, Fresh: fresh})
+			query := results.query(ids)
+			query.Fresh = fresh
+			check, err := client.Read(ctx, query)
 			if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				err = fmt.Errorf("the API had not finished after %s: --timeout allows longer", &timeout)
 			}

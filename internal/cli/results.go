@@ -13,6 +13,7 @@ import (
 
 	"sourcebacklog/internal/backlog"
 	"sourcebacklog/internal/cli/escape"
+	"sourcebacklog/internal/cli/remote"
 	"sourcebacklog/internal/cli/table"
 	"sourcebacklog/internal/config"
 	"sourcebacklog/internal/source"
@@ -27,9 +28,9 @@ const exitCodesHelp = `Exit codes:
 
 // resultFlags are those of the commands that print summaries.
 type resultFlags struct {
-	json, parts, topics, watch bool
-	interval                   duration
-	labels                     config.Labels
+	json, parts, topics, members, watch bool
+	interval                            duration
+	labels                              config.Labels
 }
 
 func (f *resultFlags) register(cmd *cobra.Command) {
@@ -37,9 +38,15 @@ func (f *resultFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON; with --watch, a line for each round")
 	cmd.Flags().BoolVar(&f.parts, "parts", false, "also show each partition, shard or prefix")
 	cmd.Flags().BoolVar(&f.topics, "topics", false, "also show a subtotal for each topic")
+	cmd.Flags().BoolVar(&f.members, "members", false, "also show a subtotal for each consumer that holds parts")
 	cmd.Flags().Func("label", "show only what has this label, as `NAME=VALUE`; repeat it to need several", f.labels.Add)
 	cmd.Flags().BoolVarP(&f.watch, "watch", "w", false, "repeat until interrupted")
 	cmd.Flags().Var(&f.interval, "interval", "time between the rounds of --watch")
+}
+
+// query asks an API for what the flags want of those components.
+func (f *resultFlags) query(ids []string) remote.Query {
+	return remote.Query{IDs: ids, Labels: f.labels, Parts: f.parts, Topics: f.topics, Members: f.members}
 }
 
 // round gets the summaries once.

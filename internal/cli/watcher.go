@@ -34,7 +34,7 @@ type watcher struct {
 
 func (w *watcher) round(ctx context.Context) (wire.Check, error) {
 	if w.client != nil {
-		return w.client.Read(ctx, remote.Query{IDs: w.ids, Parts: w.flags.parts, Topics: w.flags.topics})
+		return w.client.Read(ctx, w.flags.query(w.ids))
 	}
 	check, err := w.first(ctx)
 	if err != nil {

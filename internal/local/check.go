@@ -34,11 +34,11 @@ type CheckOptions struct {
 	Config *config.Config
 	// IDs narrows the check to these components. Without any, it takes all that are declared or discovered.
 	IDs []string
-	// Parts and Topics add each processor's parts, and its subtotal for each topic.
-	Parts, Topics bool
-	Secrets       source.Secrets
-	Log           *slog.Logger
-	Timeout       time.Duration
+	// Parts, Topics and Members add each processor's parts, and its subtotals for each topic and each consumer.
+	Parts, Topics, Members bool
+	Secrets                source.Secrets
+	Log                    *slog.Logger
+	Timeout                time.Duration
 	// Progress, if set, is told how many processors and queues are done, of those known so far. Calls never overlap.
 	Progress func(done, total int)
 }
@@ -166,13 +166,16 @@ func (c *checker) checked(ctx context.Context, render wire.Renderer, component *
 		return wire.Checked{}, err
 	}
 	checked := wire.Checked{Summary: render.Summary(component, source, store.SummaryAsOf(docs[0], component, render.Now))}
-	if !c.Parts && !c.Topics || source == "" || checked.Error != "" {
+	if !c.Parts && !c.Topics && !c.Members || source == "" || checked.Error != "" {
 		return checked, nil
 	}
 	inputs, err := c.store.Inputs(ctx, component.ID)
 	parts := backlog.Parts(component.Rules, inputs.Measurements, inputs.Unreadable, render.Now)
 	if c.Topics && component.Rules.TopicOf != nil {
 		checked.Topics = render.Topics(component.Rules, parts)
+	}
+	if c.Members {
+		checked.SetMembers(render.Members(parts))
 	}
 	if c.Parts {
 		for i := range parts {

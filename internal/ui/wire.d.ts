@@ -37,6 +37,8 @@ declare namespace Wire {
     delayed?: Count;
     stuckSince?: string;
     blockedSince?: string;
+    idleSeconds?: Count;
+    lastArrival?: string;
   }
 
   interface Summary extends Figures {
@@ -59,7 +61,14 @@ declare namespace Wire {
     memberCount?: number;
     consumeRate?: number;
     produceRate?: number;
+    diagnosis?: Diagnosis;
+    groupState?: string;
+    churn?: Churn;
     timeToDrainSeconds?: Count;
+    timeToLossSeconds?: Count;
+    consumersNeeded?: Count;
+    skippedTotal?: Count;
+    lastSkip?: string;
     lastRewind?: string;
     lastRetentionLoss?: string;
     fetchErrorTotal?: Count;
@@ -74,6 +83,17 @@ declare namespace Wire {
     queued?: Counts;
     queuedEstimate?: Counts;
     unreadQueues?: Missing[];
+  }
+
+  interface Diagnosis {
+    code: string;
+    text: string;
+    advice: string;
+  }
+
+  interface Churn {
+    changes: number;
+    since: string;
   }
 
   interface Finding {
@@ -162,11 +182,31 @@ declare namespace Wire {
     error?: string;
     abandoned?: boolean;
     status?: Status;
+    consumeRate?: number;
+    produceRate?: number;
     position?: string;
     consumer?: "attached" | "detached";
     member?: string;
     host?: string;
     note?: string;
+  }
+
+  interface Member extends Figures {
+    member?: string;
+    host?: string;
+    node?: string;
+    status?: Status;
+    error?: string;
+    consumeRate?: number;
+    produceRate?: number;
+    parts: string[];
+    partCount: number;
+    missingCount?: number;
+  }
+
+  interface Members {
+    members: Member[];
+    total: number;
   }
 
   interface Parts {

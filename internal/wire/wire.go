@@ -236,13 +236,21 @@ type Check struct {
 	Unmeasured []SourceNote    `json:"unmeasured,omitempty"`
 }
 
-// Checked is a summary, with its parts and topics if they were asked for.
+// Checked is a summary, with its parts, topics and members if they were asked for.
 type Checked struct {
 	Summary
 	// Forbidden says that Error is only the caller's lack of permission.
-	Forbidden bool    `json:"forbidden,omitempty"`
-	Parts     []Part  `json:"parts,omitempty"`
-	Topics    []Topic `json:"topics,omitempty"`
+	Forbidden bool     `json:"forbidden,omitempty"`
+	Parts     []Part   `json:"parts,omitempty"`
+	Topics    []Topic  `json:"topics,omitempty"`
+	Members   []Member `json:"members,omitempty"`
+	// MembersLeftOff counts those beyond the most that Members holds.
+	MembersLeftOff int `json:"membersLeftOff,omitempty"`
+}
+
+// SetMembers adds the subtotals of its members.
+func (c *Checked) SetMembers(m Members) {
+	c.Members, c.MembersLeftOff = m.Members, m.Total-len(m.Members)
 }
 
 // Mute is the body of, and the answer to, PUT /{kind}/{id}/mute.

@@ -29,8 +29,8 @@ type Query struct {
 	// IDs are the components wanted, by id or by name. None means all that the caller may see.
 	IDs []string
 	// Labels narrows a list to the components that have them all.
-	Labels        config.Labels
-	Parts, Topics bool
+	Labels                 config.Labels
+	Parts, Topics, Members bool
 	// Fresh has each one measured anew.
 	Fresh bool
 }
@@ -154,6 +154,11 @@ func (c *Client) complete(ctx context.Context, r *row, q Query) error {
 	}
 	if err == nil && q.Topics && r.Error == "" && r.kind == config.Processors {
 		err = c.topics(ctx, r)
+	}
+	if err == nil && q.Members && r.Error == "" && r.kind == config.Processors {
+		var reply wire.Members
+		err = c.call(ctx, http.MethodGet, r.path("backlog/members"), nil, nil, &reply)
+		r.SetMembers(reply)
 	}
 	if err != nil || !q.Parts || r.Error != "" {
 		return err

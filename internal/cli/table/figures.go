@@ -48,6 +48,10 @@ func figureColumns() []column {
 	return []column{{title: "WAITING", right: true}, {title: "BYTES", right: true}, {title: "AGE", right: true}, {title: "LAST CAUGHT UP"}}
 }
 
+func rateColumns() []column {
+	return []column{{title: "IN/S", right: true, optional: true}, {title: "OUT/S", right: true, optional: true}}
+}
+
 // figureCells fills figureColumns, and notes which marks need explaining.
 func (r *report) figureCells(f wire.Figures) []cell {
 	var b wire.Backlog

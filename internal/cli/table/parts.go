@@ -60,7 +60,7 @@ func (r *report) parts(c wire.Checked) {
 		rows[i] = slices.Concat(
 			[]cell{{text: p.Processor}, {text: p.ID}, {text: p.Node}, statusCell(p.Status)},
 			r.figureCells(p.Figures),
-			[]cell{countCell(p.OffsetLag), {text: p.Position}, {text: holder(&p)}, partNotesCell(&p)},
+			[]cell{rateCell(p.ProduceRate), rateCell(p.ConsumeRate), countCell(p.OffsetLag), {text: p.Position}, {text: holder(&p)}, partNotesCell(&p)},
 		)
 	}
 	r.line("", unstyled)
@@ -68,6 +68,7 @@ func (r *report) parts(c wire.Checked) {
 	r.grid(slices.Concat(
 		[]column{{title: "PROCESSOR", optional: true}, {title: "PART"}, {title: "NODE", optional: true}, {title: "STATUS"}},
 		figureColumns(),
+		rateColumns(),
 		[]column{
 			{title: "OFFSET LAG", right: true, optional: true}, {title: "POSITION", right: true, optional: true},
 			{title: "CONSUMER", optional: true}, {title: "NOTES", optional: true},

@@ -34,7 +34,7 @@ func (r *report) remarks(check wire.Check, components []wire.Checked) {
 			forbidden = append(forbidden, c)
 			continue
 		}
-		for _, remark := range remarksOn(&c.Summary) {
+		for _, remark := range append(remarksOn(&c.Summary), flowRemarks(&c.Summary, r.routing)...) {
 			add(c.ID, remark)
 		}
 		if r.routing && len(c.Rules)+len(c.Receivers) > 0 {

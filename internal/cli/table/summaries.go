@@ -14,7 +14,7 @@ import (
 type Options struct {
 	// Color adds ANSI colour, which is for a terminal.
 	Color bool
-	// Routing says which rules and receivers apply to each component.
+	// Routing says which rules and receivers apply to each component, and its group's state.
 	Routing bool
 }
 
@@ -24,14 +24,15 @@ type report struct {
 	routing, anyAtLeast, anyEstimate bool
 }
 
-// Write prints processors and connectors as one table, worst first. Under it come the topics and parts of those
-// that have any, each finding, the cause of each failure, and a key to the marks used.
+// Write prints processors and connectors as one table, worst first. Above it are the diagnoses and forecasts.
+// Under it come the topics, members and parts of those that have any, each finding, the cause of each failure, and a key to the marks used.
 func Write(w io.Writer, check wire.Check, opts Options) error {
 	components := slices.Concat(check.Processors, check.Connectors)
 	slices.SortFunc(components, func(a, b wire.Checked) int { return worseFirst(&a, &b) })
 
 	r := &report{page: page{color: opts.Color}, routing: opts.Routing}
 	if len(components) > 0 {
+		r.diagnoses(components)
 		r.summaries(components)
 	} else if len(check.Sources) == 0 {
 		r.line("No processors or connectors were found.", unstyled)
@@ -39,6 +40,7 @@ func Write(w io.Writer, check wire.Check, opts Options) error {
 	var findings []wire.Finding
 	for _, c := range components {
 		r.topics(c)
+		r.members(c)
 		r.parts(c)
 		findings = append(findings, shownFindings(&c.Summary)...)
 	}
@@ -89,8 +91,8 @@ func (r *report) summaries(components []wire.Checked) {
 			[]cell{rateCell(c.ProduceRate), rateCell(c.ConsumeRate), {text: c.Labels.String()}, notesCell(&c)},
 		)
 	}
-	r.grid(slices.Concat([]column{{title: "ID"}, {title: "NAME", optional: true}, {title: "TYPE"}, {title: "STATUS"}}, figureColumns(), []column{
-		{title: "IN/S", right: true, optional: true}, {title: "OUT/S", right: true, optional: true}, {title: "LABELS", optional: true}, {title: "NOTES", optional: true},
+	r.grid(slices.Concat([]column{{title: "ID"}, {title: "NAME", optional: true}, {title: "TYPE"}, {title: "STATUS"}}, figureColumns(), rateColumns(), []column{
+		{title: "LABELS", optional: true}, {title: "NOTES", optional: true},
 	}), rows)
 }
 
@@ -126,6 +128,9 @@ func notesCell(s *wire.Checked) cell {
 		worst := findingLabel(findings[0])
 		notes, emphasis = append(notes, worst.text), cmp.Or(emphasis, worst.style)
 	}
+	if s.Diagnosis != nil {
+		notes = append(notes, string(s.Diagnosis.Code))
+	}
 	if !s.SupportsBacklogReporting && s.Error == "" {
 		notes, emphasis = append(notes, "reports no backlog"), cmp.Or(emphasis, faint)
 	}
@@ -135,7 +140,7 @@ func notesCell(s *wire.Checked) cell {
 	if s.TimeToDrainSeconds.Known() {
 		notes = append(notes, "drains in "+seconds(s.TimeToDrainSeconds))
 	}
-	notes = append(notes, s.Asides()...)
+	notes = slices.Concat(notes, flowNotes(&s.Summary), s.Asides())
 	if n, known := s.Queued.Items().Get(); known {
 		notes = append(notes, backlog.FormatCount(n)+" queued")
 	} else if n, known := s.QueuedEstimate.Items().Get(); known {

@@ -4,6 +4,7 @@ import { openBacklogDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { eligible, loadFleet, peekable } from "./fleet.js";
 import { historyPanel } from "./history.js";
+import { holdersPanel } from "./members.js";
 import { muteControl } from "./mute.js";
 import { findingNotices, problemNotice } from "./notice.js";
 import { panel } from "./panel.js";
@@ -31,6 +32,7 @@ export function detailView(address, host) {
   const history = historyPanel(address, host);
   const parts = partsPanel(address, host);
   const topics = topicsPanel(address);
+  const holders = holdersPanel(address);
   const queues = queuesPanel(address, host);
   const peek = peekPanel(address, host);
   const mute = muteControl(address, host);
@@ -46,6 +48,7 @@ export function detailView(address, host) {
     membersPanel(c, fleet),
     hasQueues(c) && queues.render(),
     eligible(c) && topics.render(c),
+    eligible(c) && holders.render(c),
     eligible(c) && parts.render(c),
     peekable(c) && peek.render(c),
   ];
@@ -55,7 +58,7 @@ export function detailView(address, host) {
       const loaded = await loadFleet(address.kind === "processors" ? address.id : undefined);
       const c = await complete(address, loaded.components.find(({ kind, id }) => kind === address.kind && id === address.id));
       if (!(c instanceof Problem)) {
-        await Promise.all([...(eligible(c) ? [history.load(loaded.intervalSeconds), topics.load(), parts.load()] : []), hasQueues(c) && queues.load()]);
+        await Promise.all([...(eligible(c) ? [history.load(loaded.intervalSeconds), topics.load(), holders.load(), parts.load()] : []), hasQueues(c) && queues.load()]);
       }
       [fleet, found] = [loaded, c];
       return fleet.intervalSeconds;

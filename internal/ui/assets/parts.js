@@ -28,6 +28,8 @@ const columns = (type) => [
   [`${capitalized(nounOf("flowFileCount", type))}s`, "number", (p) => figure(p, "flowFileCount")],
   ["Size", "number", (p) => figure(p, "byteCount")],
   ["Age", "number", age],
+  ["Arriving", "number", (p) => maybe(p.produceRate, format.rate)],
+  ["Consumed", "number", (p) => maybe(p.consumeRate, format.rate)],
   ...asides.map(({ column, of }) => /** @type {import("./panel.js").Column<Wire.Part>} */ ([column, "number", of])),
   ["Position", "id", (p) => maybe(p.position, shortened)],
 ];

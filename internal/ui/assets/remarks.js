@@ -1,4 +1,5 @@
 // What the list says beside and under a component's name: whose it is, and what an operator would ask next.
+import { churnText, diagnosisText, forecasts, idleText, skipText } from "./diagnosis.js";
 import { h } from "./dom.js";
 import { phrase } from "./figure.js";
 import { bySeverity, findingText, isFailure } from "./findings.js";
@@ -50,11 +51,15 @@ export function remarks(s) {
     used >= RETENTION_NEAR && retention,
   ].filter(Boolean).join(" · ");
   const facts = [
+    ...forecasts(s),
     since(s),
     s.worstHolder && s.worstHolder !== s.worstPart && `${s.worstPart} held by ${s.worstHolder}`,
     s.memberCount === 0 && "no members",
     Number(s.heldByTransaction) > 0 && `${format.count(s.heldByTransaction ?? 0)} held by a transaction`,
-    s.timeToDrainSeconds !== undefined && `drains in about ${format.duration(s.timeToDrainSeconds)}`,
+    s.groupState && s.groupState !== "Stable" && s.memberCount !== 0 && `group ${s.groupState}`,
+    churnText(s) && `members changed ${churnText(s)}`,
+    skipText(s) && `skipped ${skipText(s)}`,
+    idleText(s),
     used < RETENTION_NEAR && retention,
     queued(s) && `queued: ${queued(s)}`,
   ].filter(Boolean).join(" · ");
@@ -64,6 +69,7 @@ export function remarks(s) {
   /** @param {string} tone */
   const toned = (tone) => (s.dormant ? "clamped" : `clamped toned ${tone}`);
   return h("div", {},
+    line(s.diagnosis ? diagnosisText(s.diagnosis) : "", "clamped diagnosis"),
     line(troubles, toned(s.status === "UNKNOWN" ? "bad" : "warn")),
     bySeverity(findings.filter((f) => !isFailure(f))).map((group) =>
       line(`${group.title}: ${group.findings.map(findingText).join(" · ")}`, toned(group.tone))),

@@ -1,6 +1,7 @@
 // The top of the detail view: what is wrong, and the latest figures.
 import { Problem } from "./api.js";
 import { asides } from "./asides.js";
+import { churnText, diagnosisNotice, idleText, skipText } from "./diagnosis.js";
 import { h } from "./dom.js";
 import { age } from "./figure.js";
 import * as format from "./format.js";
@@ -21,6 +22,7 @@ export function summaryNotices(s) {
   const listing = (title, tone, items = []) =>
     items.length > 0 && notice({ title, tone, icon: tone === "plain" ? "dash" : "warning" }, h("ul", {}, items.map((item) => h("li", {}, format.cause(item)))));
   return h("div", {},
+    diagnosisNotice(s),
     s.error && problemNotice(new Problem("BACKLOG_REPORTING_FAILED", s.error, s)),
     s.unknownReason && !s.missing?.length && listing("Why the status is unknown", "bad", [s.unknownReason]),
     findingNotices(s.findings),
@@ -47,11 +49,17 @@ export function summaryPanels(s) {
       ["Arriving", maybe(s.produceRate, format.rate)],
       ["Consumed", maybe(s.consumeRate, format.rate)],
       ["Drains in about", maybe(s.timeToDrainSeconds, format.duration)],
+      ["Loses data in about", maybe(s.timeToLossSeconds, format.duration)],
+      ["Last arrival", maybe(s.lastArrival, localTime) ?? idleText(s)],
       ["Members", maybe(s.memberCount, (n) => (n > 0 ? format.count(n) : "None"))],
+      ["Members needed", maybe(s.consumersNeeded, format.count)],
+      ["Group state", s.groupState],
+      ["Members changed", churnText(s)],
       ["Worst part", s.worstPart],
       ["Held by", s.worstHolder],
       ["Unmoved since", (s.status === "STALLED" || s.status === "STOPPED") && maybe(s.stuckSince, localTime)],
       ["Blocked since", s.status === "BLOCKED" && maybe(s.blockedSince, localTime)],
+      ["Skipped", skipText(s)],
       ["Last rewind", maybe(s.lastRewind, localTime)],
       ["Last loss to retention", maybe(s.lastRetentionLoss, localTime)],
       ["Fetch errors", maybe(s.fetchErrorTotal, (total) => format.count(total) + errorRate)],
