@@ -47,7 +47,7 @@ func (a *Aggregator) switchAlarms(ctx context.Context, in alert.Input) error {
 	muted := map[*config.Component]bool{}
 	for _, c := range in.Components {
 		if !c.Discovered && !c.StoreFailed && len(c.Alarm.Thresholds()) > 0 {
-			silenced := !in.Silences.On(c.Component).Until().IsZero()
+			silenced := in.Silences.On(c.Component).HideCritical()
 			muted[c.Component] = silenced || isQuiet(c.Component, c.Summary)
 		}
 	}

@@ -31,7 +31,7 @@ func (e *evaluation) evaluateAbsent() (inherited map[*Component]bool) {
 			e.attach(incident, heir)
 			inherited[heir] = true
 		} else if !e.mayComeBack(incident) {
-			e.retire(subject.Name, "it is no longer expected")
+			e.retire(subject.Name, e.whyAbsent(subject.Name))
 		}
 	}
 	return inherited
@@ -70,6 +70,15 @@ func (e *evaluation) mayComeBack(incident *Incident) bool {
 	unlisted := slices.ContainsFunc(discoverers, func(name string) bool { return e.DiscoveryErrors[name] != nil })
 	mayBeRenamed := e.Config.Sources[incident.Source] == nil && unlisted
 	return !e.hasLasted(&incident.QuietSince, 2*e.Config.Interval) || mayBeRenamed
+}
+
+const goneFromSource = "its source no longer has it"
+
+func (e *evaluation) whyAbsent(id string) string {
+	if e.Config.CanHave(id) {
+		return goneFromSource
+	}
+	return "the config no longer has it"
 }
 
 func (e *evaluation) retire(id, why string) {

@@ -58,6 +58,7 @@ type Result struct {
 // Evaluate compares a sweep with the incidents that are open. The log may be nil, and is not changed.
 func Evaluate(before *NotificationLog, in Input) Result {
 	e := newEvaluation(before, in)
+	e.linkConnectors()
 	e.evaluateStore()
 	e.evaluateSources()
 	e.evaluateComponents()

@@ -66,7 +66,7 @@ func (to *audience) matches(c *Component, f *backlog.Finding) bool {
 	}
 	return to.any(func(r *config.Receiver) bool {
 		onTopic := !r.Match.Topic.IsSet() || f.Kind.OfSource() || topic != "" && r.Match.Topic.Matches(topic)
-		return onTopic && r.WantsSeverity(f.Severity) && selects(r, c)
+		return onTopic && r.WantsSeverity(f.Severity) && (selects(r, c) || selectsThroughConnector(r, c, f))
 	})
 }
 

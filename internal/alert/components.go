@@ -15,6 +15,9 @@ type Component struct {
 	Summary *backlog.Summary
 	// StoreFailed says that the summary could not be read or written, so that Summary is only a failure.
 	StoreFailed bool
+
+	// connectors are those above a processor that are not muted, and processors those of a connector.
+	connectors, processors []*Component
 }
 
 func (c *Component) incomplete() bool { return c.Summary.Failure != nil || c.Summary.MissingCount > 0 }
@@ -43,7 +46,7 @@ func (e *evaluation) evaluateComponents() {
 		case c.StoreFailed: // that fault has an incident of its own
 		case inherited[c]: // its summary has yet to take in the incident's findings
 		case c.Summary.Departed(c.Rules):
-			e.retire(c.ID, "it is no longer expected")
+			e.retire(c.ID, goneFromSource)
 		default:
 			e.evaluateComponent(c)
 		}
@@ -68,6 +71,7 @@ func (e *evaluation) evaluateComponent(c *Component) {
 		for _, lane := range to.lanes(incident) {
 			a := incident.openAlert(to.Key, lane)
 			s := storyOf(c, to, lane, a, own, audible)
+			s.audible = s.audible.Where(func(f *backlog.Finding) bool { return !e.repeatsAProcessor(to, c, f) })
 			if n, ends := e.ending(c, a, s); ends {
 				a.queueEnd(n, e.Now)
 				if to.Key == LogKey {

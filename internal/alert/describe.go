@@ -126,7 +126,12 @@ func (e *evaluation) describeTrouble(c *Component, findings, news backlog.Findin
 	if s := c.Summary; isAbout(c, lead) {
 		a.Diagnosis, a.Forecast, a.ConsumersNeeded = NewDiagnosis(s.Diagnosis), s.DescribeForecast(), s.ConsumersNeeded
 	}
-	causes := findings.Lines()
+	causes := findings.Where(func(f *backlog.Finding) bool {
+		alsoAlarm := func(other *backlog.Finding) bool {
+			return other.Kind == f.Kind && other.Topic == f.Topic && !other.FromWarn
+		}
+		return !f.FromWarn || !findings.Any(alsoAlarm)
+	}).Lines()
 	if c.Rules.IgnoreDormant && !c.Summary.SeenAlive && lead.Severity == backlog.Warning && !lead.FromWarn {
 		causes = append(causes, "it has not been seen running, so this is only a warning")
 	}
@@ -179,8 +184,8 @@ func troubleWord(kind backlog.Kind) string {
 
 // leadOf picks the finding for the headline: of those on a topic with news, the worst that the last poll showed. A threshold says least.
 func leadOf(findings, news backlog.Findings) *backlog.Finding {
-	if skip := news.Where(isSkip); skip != nil {
-		return &skip[0]
+	if gone := news.Where(func(f *backlog.Finding) bool { return isSkip(f) || f.Kind == backlog.KindLosingData }); gone != nil {
+		return &gone[0] // data that has gone cannot be mended later
 	}
 	if news != nil {
 		findings = findings.Where(func(f *backlog.Finding) bool {

@@ -189,6 +189,8 @@ func (a *Affected) why() string {
 // Brief is the subject with the diagnosis, or else the cause, for where only one line is shown.
 func (m *Message) Brief() string {
 	switch {
+	case m.State == InTrouble && !m.EndedAt.IsZero() && m.ComponentCount <= 1:
+		return m.Subject + ", but that has since ended"
 	case m.ComponentCount == 1 && len(m.Components) == 1 && m.Components[0].Diagnosis != nil:
 		return m.Subject + ": " + m.Components[0].Diagnosis.Text
 	case m.Cause != "":

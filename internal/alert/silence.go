@@ -51,8 +51,10 @@ func (s *Silence) hides(f *backlog.Finding) bool {
 	return onTopic && s.Match.Severity.Selects(string(f.Severity))
 }
 
-// hidesAll reports whether it covers every finding that matters of a component that it selects.
-func (s *Silence) hidesAll() bool { return s.hides(&backlog.Finding{Severity: backlog.Critical}) }
+// hidesAll reports whether it covers every finding of that severity, of a component that it selects.
+func (s *Silence) hidesAll(severity backlog.Severity) bool {
+	return s.hides(&backlog.Finding{Severity: severity})
+}
 
 // Silences is a list of them.
 type Silences []*Silence
@@ -77,11 +79,16 @@ func (all Silences) Hide(c *config.Component, s *backlog.Summary, f *backlog.Fin
 // Until returns when the last of those that cover their whole component ends, or zero if none does.
 func (all Silences) Until() (until time.Time) {
 	for _, s := range all {
-		if s.hidesAll() && s.Until.After(until) {
+		if s.hidesAll(backlog.Critical) && s.hidesAll(backlog.Warning) && s.Until.After(until) {
 			until = s.Until
 		}
 	}
 	return until
+}
+
+// HideCritical reports whether all that could page is hidden.
+func (all Silences) HideCritical() bool {
+	return slices.ContainsFunc(all, func(s *Silence) bool { return s.hidesAll(backlog.Critical) })
 }
 
 // Silencer finds the silences on a component. The zero Silencer has none.
@@ -117,6 +124,6 @@ func (s Silencer) On(c *config.Component) (on Silences) {
 // coversSource reports whether all that a source could discover is silenced.
 func (s Silencer) coversSource(source *config.Source) bool {
 	return slices.ContainsFunc(s.patterns, func(silence *Silence) bool {
-		return silence.hidesAll() && silence.Match.SelectsAllOf(source) && silence.inScope(source.Name+".*")
+		return silence.hidesAll(backlog.Critical) && silence.Match.SelectsAllOf(source) && silence.inScope(source.Name+".*")
 	})
 }

@@ -124,7 +124,7 @@ func (e *evaluation) tellOfFault(source string, kind backlog.Kind, headline stri
 // tellOfDiscovery tells those that have a component on the source, or would have any that it found.
 func (e *evaluation) tellOfDiscovery(source *config.Source, components []*Component) {
 	failure := e.DiscoveryErrors[source.Name]
-	unmuted := slices.DeleteFunc(slices.Clone(components), func(c *Component) bool { return !e.Silences.On(c.Component).Until().IsZero() })
+	unmuted := slices.DeleteFunc(slices.Clone(components), func(c *Component) bool { return e.Silences.On(c.Component).HideCritical() })
 	isFor := func(to *audience) bool {
 		wouldHaveAny := to.any(func(r *config.Receiver) bool { return r.Match.SelectsAllOf(source) })
 		return to.wantsCritical() && (wouldHaveAny || slices.ContainsFunc(unmuted, to.selects))

@@ -80,6 +80,9 @@ func (a *Alert) queueEnd(n Notice, now time.Time) {
 		a.Trouble = nil
 	}
 	a.End, a.Heard = a.next(n), nil
+	if cameBackUntold := a.Key == "" && a.Trouble != nil && a.Trouble.Vanished && n.State == Recovered; cameBackUntold {
+		a.Delivered = a.Revision // its message was being held, to go with others
+	}
 }
 
 // story is how a subject stands for one receiver, in one lane.

@@ -31,7 +31,14 @@ func (j *judge) unknown() {
 		j.seeFailure(KindUnknown)
 	case j.MissingCount > 0:
 		first := j.Missing[0]
-		text := fmt.Sprintf("%d missing, such as %s: %s", j.MissingCount, first.ID, first.Reason)
+		noun := "part"
+		if j.rules.Pushed {
+			noun = "node or part"
+		}
+		text := fmt.Sprintf("%s %s gives no figure: %s", noun, first.ID, first.Reason)
+		if j.MissingCount > 1 {
+			text += fmt.Sprintf("; nor do %d more", j.MissingCount-1)
+		}
 		j.see(Finding{Kind: KindUnknown, Since: j.MissingSince, Part: first.ID, Text: text}, func(time.Time) bool { return j.overdue(j.MissingSince) })
 	case j.Status == Unknown:
 		text := strings.Join(append([]string{"the backlog is at least zero, and nothing more is known"}, j.Notes...), "; ")
@@ -43,7 +50,11 @@ func (j *judge) unknown() {
 // has long been failing by itself is then no reason to call one missed poll an outage.
 func (j *judge) seeFailure(kind Kind) {
 	failure := j.Failure
-	f := Finding{Kind: kind, Since: failure.Since, Text: j.describeFailure()}
+	reason := failure.Reason
+	if kind == KindVanished {
+		reason = "it has been deleted, or has expired; if that was meant, mute it until it is forgotten"
+	}
+	f := Finding{Kind: kind, Since: failure.Since, Text: j.withLastKnown(reason)}
 	switch failure.Cause {
 	case Stale:
 		j.see(f, atOnce)
@@ -66,16 +77,16 @@ func (j *judge) overdue(since time.Time) bool {
 	return j.now.Sub(since) >= StaleIntervals*j.rules.Interval
 }
 
-func (s *Summary) describeFailure() string {
+func (s *Summary) withLastKnown(reason string) string {
 	last := s.LastKnown
 	switch {
 	case last == nil:
 	case last.ItemCount.n > 0:
-		return fmt.Sprintf("%s (%s were waiting at %s)", s.Failure.Reason, FormatCount(last.ItemCount.n), FormatInstant(last.At))
+		return fmt.Sprintf("%s (%s were waiting at %s)", reason, FormatCount(last.ItemCount.n), FormatInstant(last.At))
 	case last.AgeSeconds.n > 0:
-		return fmt.Sprintf("%s (it was %s behind at %s)", s.Failure.Reason, formatSeconds(last.AgeSeconds.n), FormatInstant(last.At))
+		return fmt.Sprintf("%s (it was %s behind at %s)", reason, formatSeconds(last.AgeSeconds.n), FormatInstant(last.At))
 	}
-	return s.Failure.Reason
+	return reason
 }
 
 // vanished reports whether this is a discovered consumer that its source no longer has.
