@@ -201,10 +201,7 @@ func (d *doctor) stuck() Diagnosis {
 	worst := stuck[0]
 	holder, unmoved := worst.holder(), FormatDuration(worst.Part.stuckFor())
 	if !d.othersMove(worst) {
-		return Diagnosis{
-			Code: StuckAll, Text: "nothing has been committed for " + unmoved + ", though data waits",
-			Advice: "The consumer hangs, or keeps failing on a message. Read its log, and check what it writes to. More consumers will not help",
-		}
+		return d.stuckAll(worst.Part)
 	}
 	held := d.where(func(m *Member) bool { return m.holder() == holder && m.Part.holder() == worst.Part.holder() })
 	heldAndStuck := slices.DeleteFunc(slices.Clone(held), func(m *Member) bool { return m.pace != overdue })
@@ -217,11 +214,27 @@ func (d *doctor) stuck() Diagnosis {
 		}
 	}
 	advice := "Peek at the next message there: the consumer may keep failing on it. More consumers will not help"
-	if !worst.Part.Done.known || worst.Part.Consumer == Detached && d.isUnattended(worst.Part) {
+	if worst.awaitsFirstCommit() || worst.Part.Consumer == Detached && d.isUnattended(worst.Part) {
 		advice = "The consumer may not be reading it. Check that it is subscribed or assigned, and restart it to find a new one"
 	}
 	text := fmt.Sprintf("%s not moved for %s, while other parts do", describeParts(stuck)+pick(len(stuck), " has", " have"), unmoved)
 	return Diagnosis{Code: StuckPartition, Text: text, Advice: advice, Part: worst.ID}
+}
+
+func (d *doctor) stuckAll(worst *Part) Diagnosis {
+	mayBeCrashLoop := d.Churn.Changes >= minChurn-1 && d.Churn.Last.Equal(d.s.MeasuredAt) && d.rules.RunsEvery == 0
+	if mayBeCrashLoop {
+		return Diagnosis{}
+	}
+	text := "no progress has been seen"
+	if worst.InRecords {
+		text = "nothing has been committed"
+	}
+	advice := "The consumer is down, hangs, or keeps failing on a message. Check that it runs, and read its log"
+	if worst.Consumer == Attached {
+		advice = "The consumer hangs, or keeps failing on a message. Read its log, and check what it writes to. More consumers will not help"
+	}
+	return Diagnosis{Code: StuckAll, Text: text + " for " + FormatDuration(worst.stuckFor()) + ", though data waits", Advice: advice}
 }
 
 // othersMove reports whether any part has moved well after this one stopped.
@@ -253,7 +266,7 @@ func (d *doctor) replay() Diagnosis {
 	if d.Replaying > 0 {
 		text += ", and " + FormatCount(d.Replaying) + " are still to be read again"
 	}
-	return Diagnosis{Code: Replay, Text: text, Advice: "If that was meant, let it finish. If not, find who reset its offsets, and expect duplicates"}
+	return Diagnosis{Code: Replay, Text: text, Advice: "If that was meant, let it finish. If not, find who moved it, and expect duplicates"}
 }
 
 // reported is the cause that the source itself gives.
@@ -261,7 +274,7 @@ func (d *doctor) reported() Diagnosis {
 	for _, m := range d.where(func(m *Member) bool { return m.Part.Symptom != "" }) {
 		advice := map[Code]string{
 			FunctionThrottled: "Raise the function's reserved concurrency, or the account's limit",
-			FunctionFailing:   "Read the function's log. It is given the same batch until that succeeds or expires",
+			FunctionFailing:   "Read the function's log. What it fails on is retried until it succeeds, expires or is given up on",
 		}
 		return Diagnosis{Code: m.Part.Symptom, Text: m.Part.SymptomText, Advice: advice[m.Part.Symptom]}
 	}
