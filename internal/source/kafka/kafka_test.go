@@ -34,6 +34,27 @@ func TestGroups(t *testing.T) { runCases(t, kafkacases.Groups()) }
 
 func TestConsumers(t *testing.T) { runCases(t, kafkacases.Consumers()) }
 
+func TestDiagnoses(t *testing.T) {
+	t.Parallel()
+	for _, c := range kafkacases.Diagnoses() {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			l, cluster := kafkacases.NewFake(t, kfake.NumBrokers(1))
+			rewrite(cluster, dropClientPorts)
+			c.Run(l)
+		})
+	}
+}
+
+// dropClientPorts gives members' hosts as Kafka does. kfake adds the port, which would tell twins apart.
+func dropClientPorts(resp *kmsg.DescribeGroupsResponse) {
+	for _, g := range resp.Groups {
+		for i := range g.Members {
+			g.Members[i].ClientHost = "/127.0.0.1"
+		}
+	}
+}
+
 func TestBusyClusters(t *testing.T) { runCases(t, kafkacases.BusyClusters()) }
 
 func TestPeek(t *testing.T) { runCases(t, kafkacases.Peeks()) }
