@@ -21,10 +21,11 @@ import (
 
 // Exit codes.
 const (
-	exitOK     = 0
-	exitFailed = 1 // something failed, or is missing
-	exitUsage  = 2 // bad usage or config
-	exitAlarm  = 3 // all was measured, and a finding is critical or an alarm threshold is passed
+	exitOK      = 0
+	exitFailed  = 1 // something failed, or is missing
+	exitUsage   = 2 // bad usage or config
+	exitAlarm   = 3 // all was measured, and a finding is critical or an alarm threshold is passed
+	exitTimeout = 4 // the consumers were still behind when the time to wait ran out
 )
 
 // Env is the process that a command runs in.
@@ -124,7 +125,7 @@ consumer is caught up, and whether it keeps pace. It joins no group and commits 
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Measure from this machine:", []*cobra.Command{a.checkCommand(), a.peekCommand(), a.serveCommand()}},
+		{"Measure from this machine:", []*cobra.Command{a.checkCommand(), a.waitCommand(), a.peekCommand(), a.serveCommand()}},
 		{"Call a deployed or served API:", []*cobra.Command{a.getCommand(), a.alertsCommand(), a.muteCommand(), a.pushCommand(), a.uiCommand()}},
 		{"Write and deploy a config:", []*cobra.Command{a.initCommand(), a.schemaCommand(), a.tokenCommand(), a.validateCommand(), a.notifyCommand(), a.packageCommand()}},
 	} {

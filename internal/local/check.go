@@ -45,20 +45,28 @@ type CheckOptions struct {
 
 // Check runs the pipeline once, in memory. A failure to measure is part of the result, not an error.
 func Check(ctx context.Context, opts CheckOptions) (wire.Check, error) {
-	c := checker{CheckOptions: opts}
-	c.Config = opts.Config.WithInterval(24 * time.Hour) // so that nothing goes stale while the rest is measured
-	c.Config.RememberDiscovered()
-	if err := c.choose(); err != nil {
+	c, err := newChecker(opts, 24*time.Hour) // so that nothing goes stale while the rest is measured
+	if err != nil {
 		return wire.Check{}, err
 	}
-	c.steps = newSteps(report.Deps{
-		Config: c.Config, Store: store.InMemory(time.Now, opts.Log), Open: all.Open, Secrets: opts.Secrets, Log: opts.Log, Timeout: cmp.Or(opts.Timeout, DefaultCheckTimeout),
-	}, aggregate.Deps{})
 	defer c.reporter.Close()
 	if err := c.measure(ctx); err != nil {
 		return wire.Check{}, err
 	}
 	return c.results(ctx)
+}
+
+func newChecker(opts CheckOptions, interval time.Duration) (*checker, error) {
+	c := &checker{CheckOptions: opts}
+	c.Config = opts.Config.WithInterval(interval)
+	c.Config.RememberDiscovered()
+	if err := c.choose(); err != nil {
+		return nil, err
+	}
+	c.steps = newSteps(report.Deps{
+		Config: c.Config, Store: store.InMemory(time.Now, opts.Log), Open: all.Open, Secrets: opts.Secrets, Log: opts.Log, Timeout: cmp.Or(opts.Timeout, DefaultCheckTimeout),
+	}, aggregate.Deps{})
+	return c, nil
 }
 
 type checker struct {
