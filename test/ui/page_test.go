@@ -55,6 +55,7 @@ func TestThePage(t *testing.T) {
 		{"makes and ends silences", makesAndEndsSilences},
 		{"lists and ends a mute among the silences", listsAndEndsAMuteAmongTheSilences},
 		{"shows warnings apart from what is critical", showsWarningsApartFromWhatIsCritical},
+		{"leads with the diagnosis", leadsWithTheDiagnosis},
 		{"offers no muting without MUTE", offersNoMutingWithoutMute},
 		{"keeps outside text as text", keepsTextAsText},
 		{"takes the token from a link, without the slash", takesTheTokenFromALink},
