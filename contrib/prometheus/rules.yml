@@ -4,24 +4,40 @@ groups:
   - name: backlog
     rules:
       # These read findings, which have already lasted as backlog's config asks, and leave out what is silenced. So they need no `for`.
-      # Each has a rule for either severity.
+      # Each has a rule for either severity, but a skip is always a warning.
+      # The diagnosis is in the description. As a label, a change in it would end the alert and start another.
       - alert: BacklogConsumerStuck
         expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"STOPPED|STALLED|BLOCKED", severity="critical"}
         labels: {severity: critical}
         annotations: &stuck
           summary: "{{ $labels.name }} is not moving while data waits"
-          description: "Run: backlog get {{ $labels.component }} --parts"
+          description: &whyAndParts >-
+            {{ with printf "backlog_diagnosis{instance=%q,component=%q}" $labels.instance $labels.component | query -}}
+            Diagnosis: {{ . | first | label "code" }}. {{ end }}Run: backlog get {{ $labels.component }} --parts
       - alert: BacklogConsumerStuck
         expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"STOPPED|STALLED|BLOCKED", severity="warning"}
         labels: {severity: warning}
         annotations: *stuck
+
+      - alert: BacklogCrashLoop
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="CRASH_LOOP", severity="critical"}
+        labels: {severity: critical}
+        annotations: &crashing
+          summary: "{{ $labels.name }} keeps restarting or rebalancing while data waits"
+          description: *whyAndParts
+      - alert: BacklogCrashLoop
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="CRASH_LOOP", severity="warning"}
+        labels: {severity: warning}
+        annotations: *crashing
 
       - alert: BacklogLosingData
         expr: backlog_info and on (job, instance, component) backlog_finding{kind="LOSING_DATA", severity="critical"}
         labels: {severity: critical}
         annotations: &losing
           summary: "Retention is deleting data that {{ $labels.name }} has not read"
-          description: "Run: backlog get {{ $labels.component }} --topics"
+          description: &whyAndTopics >-
+            {{ with printf "backlog_diagnosis{instance=%q,component=%q}" $labels.instance $labels.component | query -}}
+            Diagnosis: {{ . | first | label "code" }}. {{ end }}Run: backlog get {{ $labels.component }} --topics
       - alert: BacklogLosingData
         expr: backlog_info and on (job, instance, component) backlog_finding{kind="LOSING_DATA", severity="warning"}
         labels: {severity: warning}
@@ -32,13 +48,33 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.name }} has passed an alarm threshold"
-          description: "Run: backlog get {{ $labels.component }}"
+          description: &why >-
+            {{ with printf "backlog_diagnosis{instance=%q,component=%q}" $labels.instance $labels.component | query -}}
+            Diagnosis: {{ . | first | label "code" }}. {{ end }}Run: backlog get {{ $labels.component }}
       - alert: BacklogOverThreshold
         expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"AGE|RECORDS|BYTES|RETENTION", severity="warning"}
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.name }} has passed a threshold"
-          description: "Run: backlog get {{ $labels.component }}"
+          description: *why
+
+      - alert: BacklogSkipped
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="SKIPPED", severity="warning"}
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.name }} has jumped over records without reading them"
+          description: *why
+
+      - alert: BacklogIdle
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="IDLE", severity="critical"}
+        labels: {severity: critical}
+        annotations: &idle
+          summary: "Nothing arrives for {{ $labels.name }}"
+          description: "Check its producers. Run: backlog get {{ $labels.component }} --topics"
+      - alert: BacklogIdle
+        expr: backlog_info and on (job, instance, component) backlog_finding{kind="IDLE", severity="warning"}
+        labels: {severity: warning}
+        annotations: *idle
 
       - alert: BacklogUnknown
         expr: backlog_info and on (job, instance, component) backlog_finding{kind=~"UNKNOWN|VANISHED|UNREACHABLE|NOT_POLLED", severity="critical"}
@@ -62,7 +98,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Data that waits for {{ $labels.name }} has used over 80% of its retention"
-          description: "Run: backlog get {{ $labels.component }} --topics"
+          description: *whyAndTopics
 
       - alert: BacklogDiscoveryFailing
         expr: backlog_discovery_up == 0

@@ -54,6 +54,34 @@ tests:
           - exp_labels: {component: a, name: a, severity: critical}
             exp_annotations: {summary: "The backlog of a cannot be measured, or only in part", description: "Run: backlog get a"}
 
+  - name: an alert gives its own component's diagnosis, and a crash loop, a skip and a dead producer each alert
+    interval: 1m
+    input_series:
+      - {series: 'backlog_info{instance="i",component="a",name="a"}', values: 1x5}
+      - {series: 'backlog_diagnosis{instance="i",component="a",code="CRASH_LOOP"}', values: 1x5}
+      - {series: 'backlog_diagnosis{instance="i",component="0",code="REPLAY"}', values: 1x5}
+      - {series: 'backlog_finding{instance="i",component="a",kind="CRASH_LOOP",severity="critical"}', values: 1x5}
+      - {series: 'backlog_finding{instance="i",component="a",kind="SKIPPED",severity="warning"}', values: 1x5}
+      - {series: 'backlog_finding{instance="i",component="a",kind="IDLE",severity="critical"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: BacklogCrashLoop
+        exp_alerts:
+          - exp_labels: {instance: i, component: a, name: a, severity: critical}
+            exp_annotations:
+              summary: a keeps restarting or rebalancing while data waits
+              description: "Diagnosis: CRASH_LOOP. Run: backlog get a --parts"
+      - eval_time: 0m
+        alertname: BacklogSkipped
+        exp_alerts:
+          - exp_labels: {instance: i, component: a, name: a, severity: warning}
+            exp_annotations: {summary: a has jumped over records without reading them, description: "Diagnosis: CRASH_LOOP. Run: backlog get a"}
+      - eval_time: 0m
+        alertname: BacklogIdle
+        exp_alerts:
+          - exp_labels: {instance: i, component: a, name: a, severity: critical}
+            exp_annotations: {summary: Nothing arrives for a, description: "Check its producers. Run: backlog get a --topics"}
+
   - name: retention warns before it deletes, unless the component is muted or dormant
     interval: 1m
     input_series:

@@ -17,6 +17,7 @@ const (
 	BacklogRecords       = "BacklogRecords"
 	BacklogAgeSeconds    = "BacklogAgeSeconds"
 	BacklogBytes         = "BacklogBytes"
+	ConsumersNeeded      = "ConsumersNeeded"
 	FetchErrors          = "FetchErrors"
 	MaxBacklogAgeSeconds = "MaxBacklogAgeSeconds"
 	ComponentsBreaching  = "ComponentsBreaching"
@@ -44,6 +45,7 @@ type Datum struct {
 func MetricName(m config.Metric) string {
 	return map[config.Metric]string{
 		config.MetricRecords: BacklogRecords, config.MetricAge: BacklogAgeSeconds, config.MetricBytes: BacklogBytes,
+		config.MetricConsumersNeeded: ConsumersNeeded,
 	}[m]
 }
 
@@ -73,6 +75,9 @@ func appendComponent(data []Datum, c *config.Component, s *backlog.Summary, now 
 		case config.MetricBytes:
 			n, ok = s.MetricValue(s.Estimate.Bytes)
 			d.Unit = "Bytes"
+		case config.MetricConsumersNeeded:
+			n, ok = s.ConsumersNeeded.Get()
+			d.Unit = "Count"
 		}
 		if ok {
 			d.Value = float64(n)

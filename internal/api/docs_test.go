@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,7 +74,26 @@ func TestTheDocsNameEveryRouteAndStatus(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if name := matches(t, `MetricName: (\w+)`, alarms)[0]; name != aggregate.BacklogAgeSeconds {
+	if name := matches(t, `MetricName: (\w+)`, alarms)[0]; name != aggregate.ConsumersNeeded {
 		t.Errorf("the scaling example reads %s", name)
+	}
+}
+
+func TestTheRunbookHasASectionForEveryDiagnosis(t *testing.T) {
+	headings := strings.Fields(strings.ReplaceAll(strings.Join(matches(t, `(?m)^### (.*)`, page(t, "runbook.md")), " "), ",", ""))
+	for _, code := range backlog.Codes() {
+		if !slices.Contains(headings, string(code)) {
+			t.Errorf("runbook.md has no section on %s", code)
+		}
+	}
+}
+
+func TestTheShippedRulesAlertOnEveryKindOfFinding(t *testing.T) {
+	selected := matches(t, `backlog_finding\{kind=~?"([A-Z_|]+)"`, page(t, "../contrib/prometheus/rules.yml"))
+	kinds := strings.Split(strings.Join(selected, "|"), "|")
+	for _, kind := range backlog.Kinds() {
+		if !slices.Contains(kinds, string(kind)) {
+			t.Errorf("no rule alerts on %s", kind)
+		}
 	}
 }

@@ -74,7 +74,7 @@ type Options struct {
 	Labels       Labels        `yaml:"labels" doc:"Names and values by which receivers, silences and later rules select it."`
 	Runbook      string        `yaml:"runbook" doc:"A URL to put in its messages."`
 	// Metrics is nil where the key is absent, and empty where it asks for none. See Component.Published.
-	Metrics []Metric `yaml:"metrics" enum:"records,age,bytes" doc:"CloudWatch metrics of its own. Default: records and age if declared, none if discovered."`
+	Metrics []Metric `yaml:"metrics" enum:"records,age,bytes,consumersNeeded" doc:"CloudWatch metrics of its own. Default: records and age if declared, none if discovered."`
 }
 
 // Metric names one of a component's CloudWatch metrics.
@@ -85,6 +85,8 @@ const (
 	MetricRecords Metric = "records"
 	MetricAge     Metric = "age"
 	MetricBytes   Metric = "bytes"
+	// This is published only when asked for, and has no threshold.
+	MetricConsumersNeeded Metric = "consumersNeeded"
 	// These can have a threshold, but are not published.
 	MetricRetention Metric = "retention"
 	MetricIdle      Metric = "idle"

@@ -34,8 +34,8 @@ type dashboard struct {
 func TestARealPrometheusScrapesServeAndAnswersTheDashboardAndTheRules(t *testing.T) {
 	bin, rules := filepath.Join(servers.Install(t, "prometheus"), "usr", "bin"), filepath.Join(servers.Root(), "contrib", "prometheus")
 	promtool := filepath.Join(bin, "promtool")
-	must(t, tool(rules, nil, promtool, "check", "rules", "rules.yml"))
-	must(t, tool(rules, nil, promtool, "test", "rules", "rules_test.yml"))
+	must(t, tool(rules, nil, promtool, "check", "rules", "rules.yml", "scaling.yml"))
+	must(t, tool(rules, nil, promtool, "test", "rules", "rules_test.yml", "scaling_test.yml"))
 
 	u := newUser(t)
 	address, behind, _ := broker(t)
@@ -76,7 +76,11 @@ rules: [{labels: {team: payments}, stallAfter: 6s}]`, address)
 	d := decoded[dashboard](t, readFile(t, "contrib/grafana/dashboard.json"))
 	for _, panel := range d.Panels {
 		for _, target := range panel.Targets {
-			query(target.Expr, `"value":[`)
+			want := `"value":[`
+			if isForecast := strings.Contains(target.Expr, "_needed") || strings.Contains(target.Expr, "_time_to_"); isForecast {
+				want = `"status":"success"` // a stuck group with days of retention has none
+			}
+			query(target.Expr, want)
 		}
 	}
 	for _, variable := range d.Templating.List[1:] { // the first chooses the data source

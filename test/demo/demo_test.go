@@ -68,10 +68,10 @@ func movesThroughTheStatuses(t *testing.T, binary string) {
 	// What each component is yet to be seen as, in order.
 	awaited := map[string][]string{
 		"order-service":        {"KEEPING_PACE|CAUGHT_UP"},
-		"search-indexer":       {"FALLING_BEHIND", "FALLING_BEHIND breaching", "CATCHING_UP", "KEEPING_PACE|CAUGHT_UP"},
-		"kafka.welcome-mailer": {"STOPPED"},
-		"kafka.fraud-check":    {"KEEPING_PACE|CAUGHT_UP", "STALLED"},
-		"ledger":               {"BLOCKED", "KEEPING_PACE|CAUGHT_UP"},
+		"search-indexer":       {"FALLING_BEHIND", "FALLING_BEHIND breaching.* (UNDERSIZED|CONSUMER_SLOWED)", "CATCHING_UP", "KEEPING_PACE|CAUGHT_UP"},
+		"kafka.welcome-mailer": {"STOPPED.* NO_CONSUMERS"},
+		"kafka.fraud-check":    {"KEEPING_PACE|CAUGHT_UP", "STALLED.* STUCK_ALL"},
+		"ledger":               {"BLOCKED.* OPEN_TRANSACTION", "KEEPING_PACE|CAUGHT_UP"},
 		"device-monitor":       {"STALLED", "CATCHING_UP"},
 		"warehouse-loader":     {"FALLING_BEHIND", "CAUGHT_UP"}, // so kafka-to-s3 has written objects
 		"kafka-to-s3":          {"(KEEPING_PACE|CAUGHT_UP).* queued", "STALLED.* queued", "KEEPING_PACE|CAUGHT_UP"},
@@ -98,7 +98,7 @@ func movesThroughTheStatuses(t *testing.T, binary string) {
 	if row := regexp.MustCompile(`(?m)^kafka\.welcome-mailer +kafka +STOPPED +[\d,]+ `); !row.Match(demo.Output()) {
 		t.Error("it printed no table with the dead consumer")
 	}
-	for _, want := range []string{`Topics of search-indexer\n.*\nclicks `, `Sent to the growth team:\n.*welcome-mailer`, `welcome-mailer: CRITICAL: retention`} {
+	for _, want := range []string{`welcome-mailer: NO_CONSUMERS: .*\n  Do: `, `Topics of search-indexer\n.*\nclicks `, `Sent to the growth team:\n.*welcome-mailer`, `welcome-mailer: CRITICAL: retention`} {
 		servers.Eventually(t, patience, want, func() error {
 			if !regexp.MustCompile(want).Match(demo.Output()) {
 				return errors.New("it is not printed")
@@ -146,6 +146,9 @@ func describe(s wire.Summary) string {
 	}
 	for _, missing := range s.Missing {
 		words = append(words, "without", missing.ID)
+	}
+	if s.Diagnosis != nil {
+		words = append(words, string(s.Diagnosis.Code))
 	}
 	if s.Queued.Positive() {
 		words = append(words, "queued")
