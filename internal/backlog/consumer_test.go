@@ -17,6 +17,8 @@ type log struct {
 	commitEvery      int
 	phase            int
 	detached         bool
+	member           string
+	retention        time.Duration
 	// skew is added to each record's timestamp.
 	skew  time.Duration
 	ended []float64 // the end at each second
@@ -48,6 +50,10 @@ func (l *log) reading(id string) Reading {
 		Position: strconv.FormatInt(commit, 10), Done: Of(commit), End: Of(end), InRecords: true,
 		HeldByTransaction: Of(int64(l.end) - end), LostToRetention: Of(next - commit),
 	}
+	r.Member = l.member
+	if l.retention > 0 {
+		r.RetentionSeconds = Of(int64(l.retention.Seconds()))
+	}
 	if l.detached {
 		r.Consumer = Detached
 	}
@@ -66,6 +72,7 @@ type day struct {
 	second      int
 	measurement *Measurement
 	summary     *Summary
+	group       *Group
 	// each, if set, is called every second.
 	each func(second int)
 }
@@ -99,7 +106,7 @@ func (d *day) run(polls int) []Status {
 		for i, l := range d.logs {
 			readings = append(readings, l.reading("t/"+strconv.Itoa(i)))
 		}
-		d.measurement = Advance(&d.rules, d.measurement, Measurement{ConfigHash: "d", StartedAt: d.now()}, readings, nil)
+		d.measurement = Advance(&d.rules, d.measurement, Measurement{ConfigHash: "d", StartedAt: d.now(), Group: d.group}, readings, nil)
 		d.summary = SummarizeProcessor(&d.rules, d.summary, Inputs{Measurements: []*Measurement{d.measurement}}, d.now())
 		statuses = append(statuses, d.summary.Status)
 	}
