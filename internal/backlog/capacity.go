@@ -113,14 +113,16 @@ func (m *Measurement) isSkip(rules *Rules, h *holding) bool {
 	usual, known := m.usual()
 	hasSlowed := known && m.Capacity*float64(max(1, m.Members)) < slowedBelow*usual
 	joins := m.Group != nil && !m.Group.NeverJoins
+	hasRestarted := joins && m.StartedAt.Sub(m.Churn.Last) < 3*rules.Interval
 	switch {
 	case joins && m.Group.Members == 0 && rules.RunsEvery == 0: // nobody is there who could have caught up
 		return h.exceeds(2 * m.Best)
-	case !hasSlowed:
-		return h.exceeds(max(2*m.Best, skipFactor*m.Capacity))
+	case hasSlowed:
+		return hasRestarted && m.Churn.Changes < minChurn && h.exceeds(skipFactor*max(m.Best, skipFactor*m.Capacity))
+	case joins && !hasRestarted: // no tool can reset a group that has members, though the consumer can seek
+		return h.exceeds(max(2*m.Best, 5*skipFactor*m.Capacity))
 	}
-	hasRestarted := joins && m.StartedAt.Sub(m.Churn.Last) < 3*rules.Interval
-	return hasRestarted && h.exceeds(skipFactor*max(m.Best, skipFactor*m.Capacity))
+	return h.exceeds(2 * m.Best)
 }
 
 // learnCapacity averages the pace of the members that were flat out.

@@ -97,6 +97,9 @@ func (d *doctor) isBetweenRuns() bool {
 	return d.rules.RunsEvery > 0 && !d.s.Status.Critical() && d.StillFor > 0 && d.StillFor <= d.rules.RunsEvery
 }
 
+// minRecordsForRates is how many must go by in those polls, or chance would decide how the rates compare.
+const minRecordsForRates = 100
+
 // measureRates leaves out the polls before this spell, and looks back over a few commits at most.
 func (d *doctor) measureRates() {
 	since := d.s.Trend.Since
@@ -107,7 +110,7 @@ func (d *doctor) measureRates() {
 	polls := max(maxClearPolls, 2*int(d.cycle/d.rules.Interval))
 	in := rateOver(points, polls, func(p Point) Count { return p.Produced })
 	out := rateOver(points, polls, func(p Point) Count { return p.Consumed })
-	if in != nil && out != nil {
+	if in != nil && out != nil && max(*in, *out)*float64(polls)*d.rules.Interval.Seconds() >= minRecordsForRates {
 		d.in, d.out, d.hasRates = *in, *out, true
 	}
 }
@@ -187,7 +190,11 @@ func (d *doctor) openTransaction() Diagnosis {
 // isSurelyStuck waits for two commits to be missed or, where their cycle is not known, for half of stallAfter.
 func (d *doctor) isSurelyStuck(m *Member) bool {
 	wait := min(d.rules.StallAfter, max(2*m.Part.cycle(), 2*d.cycle, 3*d.rules.Interval))
-	if !m.Part.CycleSure {
+	switch {
+	case m.Part.CycleSure:
+	case d.cycle > 0 && !d.cycleSure: // others have committed once, so its turn may be yet to come
+		wait = d.rules.StallAfter
+	default:
 		wait = max(wait, d.rules.StallAfter/2)
 	}
 	return m.pace >= unproven && !m.Part.StuckSince.IsZero() && d.rules.lasted(m.Part.StuckSince, m.Part.ReadAt, wait)
@@ -195,7 +202,8 @@ func (d *doctor) isSurelyStuck(m *Member) bool {
 
 func (d *doctor) stuck() Diagnosis {
 	stuck := d.where(d.isSurelyStuck)
-	if len(stuck) == 0 || d.reported().Code != "" { // the source's own word says more
+	mayBeCrashLoop := d.Churn.Changes > 1 && d.Churn.Changes < minChurn && d.Churn.Last.Equal(d.s.MeasuredAt) && d.rules.RunsEvery == 0
+	if len(stuck) == 0 || mayBeCrashLoop || d.reported().Code != "" { // the source's own word says more
 		return Diagnosis{}
 	}
 	worst := stuck[0]

@@ -30,6 +30,8 @@ type consumer struct {
 	Flow
 	// cycle is the usual time between its commits, or 0 if it has not been seen to move.
 	cycle time.Duration
+	// cycleSure says that some part has been seen to commit twice.
+	cycleSure bool
 }
 
 // newConsumer also sets each member's pace.
@@ -45,7 +47,7 @@ func newConsumer(rules *Rules, measurements []*Measurement, members []*Member) *
 		}
 		c.members = append(c.members, m)
 		if m.Part.CycleSeconds > 0 {
-			cycles = append(cycles, m.Part.cycle())
+			cycles, c.cycleSure = append(cycles, m.Part.cycle()), c.cycleSure || m.Part.CycleSure
 		}
 	}
 	if cycles != nil {

@@ -71,7 +71,9 @@ func (s step) flow(rules *Rules) PartFlow {
 	}
 	wasOverdue := s.before.CycleSure && s.span > 2*max(s.before.cycle(), rules.Interval)
 	switch {
-	case !s.advanced.known || rewound:
+	case rewound:
+		f.Out = 0
+	case !s.advanced.known:
 	case !s.moved && p.Waiting():
 	case !f.Backlogged && (s.before.Backlogged || wasOverdue):
 		f.Out = f.In // it has caught up, and that burst says nothing of its pace now

@@ -123,10 +123,15 @@ func (j *judge) withinLimit(sc *scope, kind Kind, limit int64) evidence {
 		return unsure
 	case followsAge && !sc.moved():
 		return unmoved
-	case value.n > limit-limit/5:
+	case value.n > limit-limit/5, j.Status == FallingBehind, sc.has(j.isBetweenRareCommits):
 		return near
 	}
 	return over
+}
+
+// isBetweenRareCommits reports whether a part is behind, and its figures are low only because it has just committed.
+func (j *judge) isBetweenRareCommits(m *Member) bool {
+	return m.pace != current && m.Part != nil && m.Part.cycle() >= 3*j.rules.Interval
 }
 
 // countIsFloor reports whether data waits on a part that could not be counted to its end, or estimated.

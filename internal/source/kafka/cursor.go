@@ -127,7 +127,7 @@ func (m *memory) fields(c *cursor.Codec, r *backlog.Reading) {
 	}
 	c.Count(&m.passedOver, &m.heldAt, &m.unreadSince, &m.expiredSince, &m.pace.atMillis, &m.pace.perHour)
 	c.Flags(&m.seenEmpty, &m.restarts.looping, &m.commitHadEpoch)
-	c.Count(&m.restarts.witness, &m.restarts.since, &m.restarts.count)
+	c.Count(&m.restarts.witness, &m.restarts.since, &m.restarts.count, &m.restarts.seen)
 }
 
 func (m memory) encode(r *backlog.Reading) []byte {

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"hash/fnv"
 	"slices"
 	"time"
@@ -10,7 +9,7 @@ import (
 )
 
 // restarts follows a group that has never committed, to tell one that crashes before its first commit from one that only tails.
-// It watches one member at a time. A deploy replaces each member once, and a crash loop goes on replacing them.
+// It watches one newcomer at a time. In a deploy that stays, and in a crash loop it too is replaced.
 type restarts struct {
 	// witness is the hash of that member's id, or 0 while the group is empty.
 	witness int64
@@ -19,7 +18,14 @@ type restarts struct {
 	// count is how many witnesses have left.
 	count   int64
 	looping bool
+	// seen has a bit for each member of the last poll, by its hash.
+	seen int64
 }
+
+// loopAfter is how many witnesses must leave in a row. A deploy and its rollback make two.
+const loopAfter = 3
+
+func bitOf(m member) int64 { return 1 << (hashOf(m.id) % 62) }
 
 func hashOf(memberID string) int64 {
 	h := fnv.New32a()
@@ -47,13 +53,17 @@ func (tg *target) followRestarts(now time.Time) {
 	case stays:
 	case len(g.roll) > 0:
 		r.count += min(1, r.witness)
-		r.witness, r.since = hashOf(g.roll[0].id), now.Unix()
+		newcomer := max(0, slices.IndexFunc(g.roll, func(m member) bool { return r.seen&bitOf(m) == 0 }))
+		r.witness, r.since = hashOf(g.roll[newcomer].id), now.Unix()
 	case r.witness != 0:
 		r.witness, r.since, r.count = 0, now.Unix(), r.count+1
 	case lasted >= tg.forgetAfter, lasted >= tg.stallAfter && !r.looping:
 		r = restarts{}
 	}
-	r.looping = r.looping || r.count >= int64(cmp.Or(len(g.roll), 1))+2
+	r.looping, r.seen = r.count >= loopAfter, 0
+	for _, m := range g.roll {
+		r.seen |= bitOf(m)
+	}
 	tg.restarts = r
 }
 
