@@ -63,7 +63,7 @@ func (m *Measurement) recordAdvances(rules *Rules, steps []step) (consumed Count
 	var took time.Duration
 	var ordinary []*holding
 	for _, h := range m.holdings(rules, steps) {
-		possible := int64(m.Capacity * h.memberSeconds())
+		possible := int64(m.Capacity * float64(h.members) * min(h.span, h.cycle).Seconds())
 		switch {
 		case h.losing && m.Capacity > 0:
 			h.advanced = min(h.advanced, 2*possible)
