@@ -8,7 +8,7 @@
 groups:
   - name: backlog-scaling
     rules:
-      - record: deployment:backlog_replicas:wanted
+      - record: deployment:replicas:wanted
         labels: {deployment: orders-service}
         expr: |
           (max(backlog_records{component="orders"}) == 0 and max(backlog_idle_seconds{component="orders"}) > 1800)
