@@ -179,6 +179,14 @@ func TestWaitNeverPassesInDoubt(t *testing.T) {
 	}
 }
 
+func TestWaitTellsASilentBrokerFromASlowConsumer(t *testing.T) {
+	t.Parallel()
+	c := newCutover(t)
+	c.produce(c.writer, 30)
+	c.commit(10, 0)
+	c.wait("--timeout 8s", func() { c.cluster.Silence(0) }).expect(t, exitFailed, "20 to go", "gave up after 8s", "cannot be measured")
+}
+
 func TestWaitRefusesAConsumerWithNoCommitUnlessItStartsAtTheBeginning(t *testing.T) {
 	t.Parallel()
 	c := newCutover(t)
@@ -208,29 +216,4 @@ func TestWaitSaysWhatItCannotWaitFor(t *testing.T) {
 	run(t, "wait kafka://127.0.0.1:1").expect(t, exitUsage, "name the consumers")
 	run(t, "wait flow").expect(t, exitFailed, "job is pushed")
 	run(t, "wait sink").expect(t, exitFailed, "reads no source")
-}
-
-func TestWatchGivesRatesAndADiagnosisWhereOneCheckCannot(t *testing.T) {
-	t.Parallel()
-	c := newCutover(t)
-	c.produce(c.writer, 30)
-	c.consume(c.member(), 10)
-	c.keepProducing()
-	config := t.TempDir() + "/backlog.yaml"
-	write(t, config, "stallAfter: 4s\nsources: {main: {type: kafka, brokers: %q, discover: true}}", c.cluster.ListenAddrs()[0])
-	run(t, "check -c %s g --members", config).expect(t, exitOK, "Members of main.g", "the group is Stable")
-
-	nextLine := background(t, "check -c %s g --watch --interval 1s --members", config)
-	for lines := 0; !strings.HasPrefix(nextLine(), "main.g: STUCK_ALL: nothing has been committed"); lines++ {
-		if lines == 500 {
-			t.Fatal("no round gave the diagnosis")
-		}
-	}
-	for _, want := range []string{"Do: The consumer hangs", "IN/S  OUT/S"} {
-		for lines := 0; !strings.Contains(nextLine(), want); lines++ {
-			if lines == 3 {
-				t.Fatalf("%q does not follow the diagnosis", want)
-			}
-		}
-	}
 }

@@ -12,6 +12,9 @@ import (
 	"sourcebacklog/internal/source"
 )
 
+// minUnanswered is how long a poll that the timeout cuts short must have run, to count as a failure.
+const minUnanswered = 3 * time.Second
+
 // waiter polls until every processor has passed its mark at one poll.
 type waiter struct {
 	poller     *local.Poller
@@ -28,9 +31,17 @@ type awaited struct {
 func newWaiter(poller *local.Poller, ids []string, note func(string, ...any)) *waiter {
 	w := &waiter{poller: poller, note: note}
 	for _, id := range ids {
-		w.processors = append(w.processors, &awaited{id: id, progress: mark.Progress{Doubt: "its source has not answered"}})
+		w.processors = append(w.processors, &awaited{id: id})
 	}
+	w.doubtAll()
 	return w
+}
+
+// doubtAll stands for a poll that has not ended.
+func (w *waiter) doubtAll() {
+	for _, p := range w.processors {
+		p.progress.Doubt = "a source has not answered"
+	}
 }
 
 func (w *waiter) wait(ctx context.Context, interval, timeout time.Duration) error {
@@ -40,7 +51,10 @@ func (w *waiter) wait(ctx context.Context, interval, timeout time.Duration) erro
 	for {
 		began := time.Now()
 		err := w.poller.Poll(limited)
-		if limited.Err() != nil || !time.Now().Before(deadline) { // a poll that was cut short says nothing of the source
+		if limited.Err() != nil || !time.Now().Before(deadline) {
+			if time.Since(began) > max(interval, minUnanswered) { // a poll that had only just begun says nothing of the source
+				w.doubtAll()
+			}
 			break
 		}
 		if err != nil {
