@@ -33,7 +33,7 @@ type memory struct {
 	// seenEmpty says that the partition has no commit, and that all it holds was written while the group was watched.
 	seenEmpty bool
 	restarts  restarts
-	// commitHadEpoch is set only while the group has no members and data waits, which is when its offsets can be reset.
+	// commitHadEpoch is set only while the consumer is stopped and data waits, which is when its offsets can be reset.
 	commitHadEpoch bool
 }
 
@@ -41,7 +41,7 @@ type memory struct {
 func saveMemory(gp *groupPartition, r *backlog.Reading, keepsShared bool) []byte {
 	m := gp.memory
 	m.gaps, m.leaderEpoch, m.spans = gp.log.topic.gaps, int64(gp.log.leaderEpoch), gp.count.spans
-	m.commitHadEpoch = gp.commit.hasEpoch && gp.target.group.members == 0 && r.Waiting()
+	m.commitHadEpoch = gp.commit.hasEpoch && gp.isStopped() && r.Waiting()
 	m.sample, m.proven, m.restarts = sample{}, proven{}, restarts{}
 	if keepsShared {
 		m.sample, m.proven, m.restarts = gp.log.topic.sample, gp.target.proven, gp.target.restarts

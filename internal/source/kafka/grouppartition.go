@@ -75,6 +75,13 @@ func (gp *groupPartition) stuck() bool {
 	return gp.previous != nil && gp.previous.Waiting() && !gp.moved()
 }
 
+// isStopped reports whether the group is empty. One that never joins always is, so its commit must also not have moved:
+// a running consumer may name an epoch in some commits and not in others.
+func (gp *groupPartition) isStopped() bool {
+	g := gp.target.group
+	return g.members == 0 && (g.protocolType != "" || !gp.moved())
+}
+
 // keepsPace reports whether the consumer has read everything that the last poll saw.
 func (gp *groupPartition) keepsPace() bool {
 	return gp.previous != nil && gp.previous.End.Known() && gp.count.from >= gp.previous.End.OrZero()

@@ -32,6 +32,7 @@ func Diagnoses() []Case {
 		{"less output is a consumer that has slowed", consumerSlowed},
 		{"a group that never kept pace is undersized", undersized},
 		{"a slow group that is reset to latest has skipped", skip},
+		{"a running consumer's last commit, with no leader epoch, is no skip", commitWithoutEpoch},
 	}
 }
 
@@ -212,4 +213,19 @@ func skip(l *Fixture) {
 	d.require(skipped <= waiting && skipped >= waiting-usualInput, "all but a minute's work is counted as skipped")
 	d.require(*d.last.ConsumeRate <= usualInput/60, "a skip is no part of consumeRate")
 	l.WantText(d.Recorder.TakeMessages(), "skipped")
+}
+
+// commitWithoutEpoch is a consumer that never joins, and that gives its own offsets when it shuts down.
+func commitWithoutEpoch(l *Fixture) {
+	d := newDrill(l, 1)
+	var epoch int32
+	d.eachMinute = func() {
+		offsets := kadm.Offsets{}
+		offsets.AddOffset(l.Name, 0, int64((len(d.course)+1)*usualInput-3), epoch)
+		l.Must(l.Admin.CommitAllOffsets(l.T.Context(), l.Name, offsets))
+	}
+	d.keepPace()
+	epoch = -1
+	d.minute()
+	d.require(!d.last.SkippedTotal.Known(), "nothing is counted as skipped")
 }
