@@ -232,7 +232,7 @@ func TestALargeAccountIsPagedBatchedAndWithinEveryLimit(t *testing.T) {
 			}
 		}
 		meter := w.TakeMeter()
-		if len(fleet.Processors) != 1130 || meter.Throttled > 0 || meter.Metrics != 2*337+120 || meter.Calls["cloudwatch:GetMetricData"] > 4 {
+		if len(fleet.Processors) != 1130 || meter.Throttled > 0 || meter.Metrics != 2*337+4*120 || meter.Calls["cloudwatch:GetMetricData"] > 5 {
 			t.Errorf("there are %d processors, after %+v", len(fleet.Processors), meter)
 		}
 	})

@@ -175,7 +175,7 @@ func TestOneMetricForSeveralStreamsIsSaidAndAskedOnce(t *testing.T) {
 		w.TakeMeter()
 		w.Poll(1)
 		s := w.Want("a.lambda.count~3Alive.dynamodb.orders", backlog.Behind, "the worst of clicks, orders")
-		if s.Name != "lambda.count:live.dynamodb.orders" || s.AgeSeconds != backlog.Of(300) || w.TakeMeter().Metrics != 1 {
+		if s.Name != "lambda.count:live.dynamodb.orders" || s.AgeSeconds != backlog.Of(300) || w.TakeMeter().Metrics != 4 { // its lag, and three that say why
 			t.Errorf("got %+v", s)
 		}
 	})

@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -30,8 +29,9 @@ type mappingPoll struct {
 	siblings mappings
 	now      time.Time
 	memory
-	// lags and writes are nil where they are not asked for on this poll.
+	// lags, writes and check are nil where they are not asked for on this poll.
 	lags, writes *awsapi.Query
+	check        *awsapi.FunctionCheck
 	// lastHour is the last with an invocation, where that had to be looked for.
 	lastHour time.Time
 	// metricsErr is why CloudWatch gave no answer.
@@ -108,6 +108,7 @@ func (s *Source) measureMappings(ctx context.Context, jobs []job, list func() (*
 			mp.askedAt, mp.lookedBack = mp.now, mp.troubled()
 		}
 	})
+	s.checkFunctions(ctx, asking)
 	for _, mp := range all {
 		switch {
 		case mp.metricsErr == nil, mp.disabled() && !mp.unreadSince.IsZero():
@@ -147,15 +148,17 @@ func (mp *mappingPoll) epoch() string {
 
 func (mp *mappingPoll) troubled() bool { return mp.disabled() || mp.failing() }
 
+func (mp *mappingPoll) hasFailedLately() bool {
+	return mp.now.Sub(mp.failedAt) < mp.Processor.Rules.StallAfter
+}
+
 func (mp *mappingPoll) due() bool {
 	healthy := !mp.troubled() && mp.unreadSince.IsZero() && mp.lag < mp.usualLag()
 	return mp.troubled() != mp.lookedBack || awsapi.Due(mp.Processor.Rules, mp.askedAt, mp.now, healthy, mp.lag)
 }
 
 // usualLag is more than a function that keeps pace is behind.
-func (mp *mappingPoll) usualLag() time.Duration {
-	return time.Minute + time.Duration(sdk.ToInt32(mp.MaximumBatchingWindowInSeconds))*time.Second
-}
+func (mp *mappingPoll) usualLag() time.Duration { return time.Minute + mp.batchingWindow() }
 
 // since returns a span that reaches back to a time, by the minute unless that is long ago.
 func (mp *mappingPoll) since(from time.Time) awsapi.Span {
@@ -168,11 +171,7 @@ func (mp *mappingPoll) since(from time.Time) awsapi.Span {
 }
 
 func (mp *mappingPoll) lagsOver(span awsapi.Span) *awsapi.Query {
-	name, alias, _ := strings.Cut(mp.function, ":")
-	mp.lags = &awsapi.Query{Namespace: "AWS/Lambda", Name: "IteratorAge", Dimensions: map[string]string{"FunctionName": name}, Span: span}
-	if alias != "" {
-		mp.lags.Dimensions["Resource"] = mp.function
-	}
+	mp.lags = &awsapi.Query{Namespace: "AWS/Lambda", Name: "IteratorAge", Dimensions: awsapi.FunctionDimensions(mp.function), Span: span}
 	return mp.lags
 }
 
@@ -235,7 +234,7 @@ func (mp *mappingPoll) takeLags() {
 // record each time, but at another second of the minute. So where the mapping has failed lately, only a step of over a minute is progress.
 func (mp *mappingPoll) advance(to time.Time) {
 	var jitter time.Duration
-	if mp.now.Sub(mp.failedAt) < mp.Processor.Rules.StallAfter {
+	if mp.hasFailedLately() {
 		jitter = time.Minute
 	}
 	switch step := to.Sub(mp.furthest); {

@@ -88,6 +88,10 @@ func (m *mapping) failing() bool {
 	return strings.HasPrefix(strings.ToUpper(sdk.ToString(m.LastProcessingResult)), "PROBLEM")
 }
 
+func (m *mapping) batchingWindow() time.Duration {
+	return time.Duration(sdk.ToInt32(m.MaximumBatchingWindowInSeconds)) * time.Second
+}
+
 // filtered reports whether records may be passed over with no invocation. A filter that is encrypted is not listed.
 func (m *mapping) filtered() bool {
 	return m.FilterCriteria != nil && len(m.FilterCriteria.Filters) > 0 || sdk.ToString(m.KMSKeyArn) != ""
@@ -177,5 +181,11 @@ func (ms mappings) asConsumer() sqs.Consumer {
 		return sqs.Consumer{}
 	}
 	m := ms.current()
-	return sqs.Consumer{Name: ms.functions(), Disabled: m.disabled(), ChangedAt: sdk.ToTime(m.LastModified), Note: strings.Join(ms.each((*mapping).trouble), "; ")}
+	consumer := sqs.Consumer{
+		Name: ms.functions(), Disabled: m.disabled(), ChangedAt: sdk.ToTime(m.LastModified), Note: strings.Join(ms.each((*mapping).trouble), "; "),
+	}
+	if enabled := slices.DeleteFunc(slices.Clone(ms), (*mapping).disabled); enabled.functions() == m.function {
+		consumer.Function, consumer.BatchingWindow = m.function, m.batchingWindow()
+	}
+	return consumer
 }

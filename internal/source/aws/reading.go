@@ -38,6 +38,7 @@ func (mp *mappingPoll) reading() backlog.Reading {
 			r.RetentionSeconds = backlog.Of(int64(kept.Seconds()))
 		}
 	}
+	mp.describeSymptom(&r)
 	if mp.metricsErr != nil {
 		mp.notes = append(mp.notes, "without CloudWatch the count stands still: "+mp.metricsErr.Error())
 	}

@@ -37,6 +37,9 @@ type Consumer struct {
 	Disabled  bool
 	ChangedAt time.Time
 	Note      string
+	// Function is set where one Lambda function reads the queue. It may leave messages for BatchingWindow.
+	Function       string
+	BatchingWindow time.Duration
 }
 
 // MeasureQueues returns a Result for each target, in order.
@@ -58,6 +61,12 @@ func (c *Client) MeasureQueues(ctx context.Context, targets []Target) []source.R
 		}
 	}
 	c.metrics.Read(ctx, queries)
+	for _, p := range polls {
+		if p.err == nil {
+			p.takeMetrics()
+		}
+	}
+	c.checkFunctions(ctx, polls)
 
 	results := make([]source.Result, len(polls))
 	for i, p := range polls {
@@ -94,8 +103,9 @@ type poll struct {
 	consumer Consumer
 	// ownMetrics says that its metrics are worth reading, and can be read from here.
 	ownMetrics bool
-	// ages and deletes are nil where they are not asked for on this poll.
+	// ages, deletes and check are nil where they are not asked for on this poll.
 	ages, deletes *awsapi.Query
+	check         *awsapi.FunctionCheck
 	notes         []string
 	err           error
 }

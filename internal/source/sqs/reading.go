@@ -14,7 +14,6 @@ import (
 
 // reading says what was found on the queue. SQS's counts are neither exact nor a lower bound, so they are an estimate.
 func (p *poll) reading() backlog.Reading {
-	p.takeMetrics()
 	canTell := p.shouldDrain() && p.followProgress()
 	r := backlog.Reading{
 		ID: p.part, Epoch: p.created, Basis: backlog.Reported, Approximate: true,
@@ -34,6 +33,7 @@ func (p *poll) reading() backlog.Reading {
 	}
 	if p.total() > 0 {
 		p.describeWaiting(&r)
+		p.describeSymptom(&r)
 	} else {
 		p.since, p.seenEmpty, p.healthy = p.now, true, false
 		p.pointAt, p.ageAt, p.age = time.Time{}, time.Time{}, 0
@@ -72,7 +72,9 @@ func (p *poll) describeWaiting(r *backlog.Reading) {
 	case p.consumer.Disabled:
 		// Progress long after the switch means that something else reads the queue too.
 		onlyReader := p.movedAt.Sub(p.consumer.ChangedAt) < awsapi.MetricDelay
-		r.Consumer, r.Disabled = backlog.Detached, onlyReader && p.shouldDrain() && p.Processor.RunsEvery == 0
+		if onlyReader || p.Processor.RunsEvery > 0 {
+			r.Consumer, r.Disabled = backlog.Detached, p.shouldDrain() && p.Processor.RunsEvery == 0
+		}
 	case p.consumer.Name != "":
 		r.Consumer = backlog.Attached
 	}

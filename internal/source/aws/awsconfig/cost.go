@@ -10,7 +10,7 @@ import (
 	"sourcebacklog/internal/source/sqs/sqsconfig"
 )
 
-// PollCost is the most that a declared consumer costs.
+// PollCost is the most that a declared consumer costs, but for the three metrics that are read of a function while it is behind.
 func (t *Target) PollCost(shards int) config.PollCost {
 	switch {
 	case t.Queue != "":

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // Mapping is an event source mapping.
@@ -53,15 +52,6 @@ func (m *Mapping) Delete() {
 	m.account.mu.Lock()
 	defer m.account.mu.Unlock()
 	m.account.mappings = slices.DeleteFunc(m.account.mappings, func(other *Mapping) bool { return other == m })
-}
-
-// Invoked records an invocation with a batch of that age, under the function and under its alias.
-func (m *Mapping) Invoked(age time.Duration) {
-	name, alias, _ := strings.Cut(m.function, ":")
-	m.account.AddMetric("AWS/Lambda", "IteratorAge", float64(age.Milliseconds()), "FunctionName", name)
-	if alias != "" {
-		m.account.AddMetric("AWS/Lambda", "IteratorAge", float64(age.Milliseconds()), "FunctionName", name, "Resource", m.function)
-	}
 }
 
 func (a *Account) callLambda(operation string, r *http.Request) (object, *fault) {
