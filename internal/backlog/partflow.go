@@ -95,8 +95,10 @@ func (f *PartFlow) noteArrivals(s step) {
 		f.QuietSince, f.Arrived = earliest(p.LastArrival, p.ReadAt), true
 	case s.arrived.n > 0:
 		f.QuietSince, f.Arrived = p.ReadAt, true
-	case p.InRecords && p.End.known:
+	case p.Quiet, p.InRecords && p.End.known:
 		f.QuietSince = earliest(f.QuietSince, p.ReadAt)
+	case !p.InRecords: // something may have arrived unseen
+		f.QuietSince, f.Arrived = time.Time{}, false
 	}
 }
 

@@ -64,7 +64,9 @@ type Reading struct {
 	// Skipped is what the source proves to have been jumped over or purged since the last reading.
 	Skipped Count
 	// LastArrival is when something last arrived, from a source whose End does not count records.
+	// Without one, Quiet says that nothing has since the last reading. With neither, arrivals could not be seen.
 	LastArrival time.Time
+	Quiet       bool
 	// RetentionSeconds is how long the source keeps data, where it says and where data waits.
 	RetentionSeconds Count
 	// SizeLimitPerMille is what waits, in thousandths of the size beyond which the source deletes the oldest data.

@@ -102,7 +102,7 @@ func (c *Config) alarmSubjects() (subjects []alarmSubject) {
 	return subjects
 }
 
-// lackedByAll returns the figures that none of the processors gives.
+// lackedByAll returns the figures that the sum of the processors never has.
 func (c *Config) lackedByAll(processors ...*Processor) []Metric {
 	lacks := []Metric{MetricAge, MetricBytes, MetricRecords, MetricRetention}
 	for _, p := range processors {
@@ -113,7 +113,18 @@ func (c *Config) lackedByAll(processors ...*Processor) []Metric {
 			return p.Pushed && metric != MetricRetention
 		})
 	}
+	if len(processors) == 0 || slices.ContainsFunc(processors, c.hidesArrivals) { // a sum is idle only if all of it is seen to be
+		lacks = append(lacks, MetricIdle)
+	}
 	return lacks
+}
+
+func (c *Config) hidesArrivals(p *Processor) bool {
+	s := c.Sources[p.Source]
+	if s == nil {
+		return true
+	}
+	return slices.Contains(s.Traits.Lacks, MetricIdle) || s.Traits.SeesArrivals != nil && !s.Traits.SeesArrivals(p.Target)
 }
 
 // overlap says what two sources both measure, or returns "".

@@ -12,6 +12,7 @@ func TestLintNamesEachMistakeOnceAndPassesWhatCanWork(t *testing.T) {
 		kafka    = "sources: {main: {type: kafka, brokers: h, discover: true}}\n"
 		tagged   = "sources: {main: {type: aws, labelsFromTags: [cost-centre], discover: true}}\n"
 		both     = "sources: {main: {type: kafka, brokers: h, discover: true}, acct: {type: aws, labelsFromTags: [team], discover: true}}\n"
+		stream   = "sources: {s: {type: kinesis, stream: clicks}}\n"
 		declared = "processors: [{id: orders, pushed: true, labels: {team: payments}}, {id: search, pushed: true}, {id: sink}]\n"
 		payments = "rules: [{match: {name: 'pay.*'}, labels: {team: payments}}]\n"
 		slack    = "{type: slack, url: 'env:S'}"
@@ -61,6 +62,11 @@ func TestLintNamesEachMistakeOnceAndPassesWhatCanWork(t *testing.T) {
 		},
 		"warn lowered with it":        {kafka + "rules: [{warn: {age: 10m}}, {match: {name: p}, alarm: {age: 5m}}, {match: {name: p}, warn: {age: 1m}}]", ""},
 		"warn on a missing figure":    {"processors: [{id: p, pushed: true, warn: {retention: 50%}}]", "processors[0].warn.retention can never go off"},
+		"idle on what is pushed":      {"processors: [{id: p, pushed: true, warn: {idle: 1h}}]", "processors[0].warn.idle can never go off"},
+		"idle on Kafka":               {kafka + "rules: [{warn: {idle: 1h}}]", ""},
+		"idle on SQS":                 {"sources: {q: {type: sqs, discover: true}}\nrules: [{warn: {idle: 1h}}]", "rules[0].warn.idle can never go off"},
+		"idle on a metric":            {stream + "processors: [{id: p, source: s, lambdaFunction: f, warn: {idle: 1h}}]", "processors[0].warn.idle can never go off"},
+		"idle on checkpoints":         {stream + "processors: [{id: p, source: s, checkpointTable: leases, warn: {idle: 1h}}]", ""},
 		"warn with no threshold":      {kafka + "rules: [{warn: {for: 1m}}]", "rules[0].warn can never go off"},
 		"warn with a later threshold": {kafka + "rules: [{warn: {for: 1m}}, {match: {name: p}, warn: {age: 1m}}]", ""},
 		"warn on a missing topic":     {declared + "rules: [{match: {topic: t}, warn: {age: 1m}}]", "rules[0].warn can never go off"},

@@ -14,6 +14,9 @@ type Traits struct {
 	PartNoun string
 	// Lacks lists the figures that it never gives, so that an alarm on one could never fire.
 	Lacks []Metric
+	// SeesArrivals reports whether it can tell when something last arrived for a consumer. It is for a source
+	// that can for some and not for others, and so does not have MetricIdle in Lacks.
+	SeesArrivals func(TargetSpec) bool
 	// HasTransactions says that a peek can leave out the messages of open and aborted transactions.
 	HasTransactions bool
 	// CanPeek reports whether the messages that wait for a consumer can be shown. The client is a source.Peeker.

@@ -84,6 +84,7 @@ func (c *columns) parts(parts *[]backlog.Part, at time.Time) {
 		func(p, before *part) { c.number(&p.Twin, before.Twin) },
 		func(p, before *part) { text(c, &p.Symptom, before.Symptom) },
 		func(p, before *part) { text(c, &p.SymptomText, before.SymptomText) },
+		func(p, _ *part) { c.flag(&p.Quiet) },
 	)
 }
 

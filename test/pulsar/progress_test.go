@@ -92,7 +92,7 @@ func testProgress(t *testing.T, broker *servers.Pulsar) {
 		ledger, _, _ := strings.Cut(before.Position, ":")
 		broker.Admin(t, http.MethodPost, f.path+"/subscription/s/expireMessages", map[string]any{"ledgerId": json.Number(ledger), "entryId": 5})
 		after := f.await("the expiry", func(g figure) bool { return g.LostToRetention.OrZero() == 6 })
-		if after.Position != before.Position || after.Done != before.Done || after.records != 4 {
+		if after.Position != before.Position || after.Done != before.Done || after.records != 4 || after.Skipped.Known() {
 			t.Errorf("went from %+v to %+v", before.Reading, after.Reading)
 		}
 		f.consume(1)
@@ -112,6 +112,20 @@ func testProgress(t *testing.T, broker *servers.Pulsar) {
 			t.Errorf("went from %+v to %+v", before.Reading, after.Reading)
 		}
 	})
+	t.Run("clearing the backlog is a skip, and no arrival", func(t *testing.T) {
+		f := newFixture(t, broker, 0)
+		f.poll()
+		f.send(servers.PulsarSend{Payloads: payloads("m", 10)})
+		before := f.poll()
+		broker.Admin(t, http.MethodPost, f.path+"/subscription/s/skip_all", nil)
+		after := f.poll()
+		if before.LastArrival.IsZero() || !after.Quiet {
+			t.Errorf("the messages arrived at %s, and it was quiet afterwards: %t", before.LastArrival, after.Quiet)
+		}
+		if after.Skipped != backlog.Of(10) || after.LostToRetention.Known() || after.Position != before.Position {
+			t.Errorf("went from %+v to %+v", before.Reading, after.Reading)
+		}
+	})
 	t.Run("a reload is not progress", func(t *testing.T) {
 		f := newFixture(t, broker, 0)
 		f.send(servers.PulsarSend{Payloads: payloads("m", 10)})
@@ -120,7 +134,7 @@ func testProgress(t *testing.T, broker *servers.Pulsar) {
 		before := f.poll()
 		broker.Admin(t, http.MethodPut, f.path+"/unload", nil)
 		after := f.poll()
-		if after.Position != before.Position || after.Consumer != backlog.Detached {
+		if after.Position != before.Position || after.Consumer != backlog.Detached || !after.Quiet {
 			t.Errorf("went from %+v to %+v", before.Reading, after.Reading)
 		}
 		f.wantExact(after)

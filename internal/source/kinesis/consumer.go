@@ -113,7 +113,8 @@ func (c *consumer) expiredShard(st *stream, id string, l lease) backlog.Reading 
 	}
 	r := backlog.Reading{
 		ID: id, Backlog: counted(0, 0, backlog.Exact), Basis: backlog.Counted, Epoch: epoch(st), Position: c.table.checkpointOf(l).position,
-		Note: "the shard expired before the consumer finished it, so records may have expired unread",
+		Quiet: true,
+		Note:  "the shard expired before the consumer finished it, so records may have expired unread",
 	}
 	if before := c.previous[id]; before != nil {
 		if lost := before.Backlog.Records.Max(before.LostToRetention); lost.OrZero() > 0 {

@@ -191,3 +191,20 @@ func TestAWaitingRecordHasAnExactAgeAndTheStreamsRetention(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLastArrivalIsGivenOnlyWhereTheShardWasReadToItsEnd(t *testing.T) {
+	withFixture(t, fake.Options{}, 2, func(r *fixture) {
+		written := time.Now()
+		r.table.Checkpoint(shard0, r.put(shard0, 1, 100, time.Hour)[0], 0)
+		r.table.Checkpoint(shard1, "TRIM_HORIZON", 0)
+		for range 2 {
+			if parts := r.poll("0/0", "0/0"); !parts[0].LastArrival.Equal(written) || !parts[1].Quiet {
+				r.Errorf("the consumed shard's last arrival is %s, and the empty one is quiet: %t", parts[0].LastArrival, parts[1].Quiet)
+			}
+		}
+		r.put(shard0, 500, 10_000, time.Second)
+		if far := r.poll()[0]; far.Backlog.Precision != backlog.AtLeast || far.Quiet || !far.LastArrival.IsZero() {
+			r.Errorf("beyond the budget, got %+v", far)
+		}
+	})
+}

@@ -44,6 +44,7 @@ func (c *counter) reading(readErr error, now time.Time) backlog.Reading {
 	case c.atTip:
 		r.Backlog.Precision = backlog.Exact
 	}
+	c.noteArrivals(&r)
 	done := c.scanned
 	switch {
 	case c.records > 0:
@@ -63,6 +64,17 @@ func (c *counter) reading(readErr error, now time.Time) backlog.Reading {
 		r.Done = backlog.Of(done - orderMargin.Milliseconds())
 	}
 	return r
+}
+
+// noteArrivals gives the time of the shard's last record, which is known only if the reading got that far.
+func (c *counter) noteArrivals(r *backlog.Reading) {
+	switch {
+	case !c.atTip:
+	case c.newest > 0:
+		r.LastArrival = time.UnixMilli(c.newest).UTC()
+	default:
+		r.Quiet = true
+	}
 }
 
 func (c *counter) note(readErr error) string {

@@ -30,6 +30,8 @@ type memory struct {
 	subscriptionType int64
 	// entries counts the pending entries, and added is the broker's entriesAddedCounter.
 	entries, added int64
+	// address is a checksum of the first consumer's, where the reading names none.
+	address int64
 }
 
 // subscriptionTypes starts with the one that a broker gives where it knows none. Its order is stored.
@@ -42,7 +44,7 @@ func (m *memory) fields(c *cursor.Codec) {
 		&m.mark.ledger, &m.mark.entry, &m.delivered, &m.lastAck, (*int64)(&m.seen), &m.expired, &m.acked, &m.batchAcks, retired,
 		&t.through.ledger, &t.through.entry, &t.entries, &t.messages, &t.markers, &t.skipped, (*int64)(&t.flags), &m.noHeadersUntil,
 		&m.subscriptionType, &m.entries, &m.added,
-		&h.entries, &h.ready, &h.readyEntries, &h.oldest, &h.delayed, &h.nextDue, &h.dropped, &h.undecided,
+		&h.entries, &h.ready, &h.readyEntries, &h.oldest, &h.delayed, &h.nextDue, &h.dropped, &h.undecided, &m.address,
 	} {
 		if !c.LegacyEnded() {
 			c.Int(field)

@@ -10,21 +10,40 @@ func (p *part) expiredSince() int64 {
 	return p.sub.TotalMsgExpired - p.lastMem.expired
 }
 
-// evictedSince counts the entries that have gone since the last poll with no consumer to take them, as under a backlog quota.
-// The broker keeps no count of those. Where the policies are hidden, it is told only of a subscription that nobody reads.
-func (p *part) evictedSince() int64 {
+// unread reports whether the subscription had no consumer at this poll or the last.
+func (p *part) unread() bool { return len(p.sub.Consumers) == 0 && p.prev.Consumer == backlog.Detached }
+
+// removedSince counts the entries that have gone since the last poll with no consumer to take them. The broker keeps no count of those.
+func (p *part) removedSince() int64 {
 	last := p.lastMem
-	unread := len(p.sub.Consumers) == 0 && p.prev.Consumer == backlog.Detached
 	switch {
 	case p.pending == nil || last.entries == 0 || !last.mark.before(p.mem.mark) || p.progressed,
-		!p.retention.evicts && (p.retention.known || !unread),
 		p.mem.added < last.added || p.mem.delivered != last.delivered, // a reload may hide a consumer that came and went
 		p.sub.IsReplicated || p.sub.Replicated,                        // another cluster's consumer moves it
-		!unread && p.dispatcherMaySkip():
+		!p.unread() && p.dispatcherMaySkip():
 		return 0
 	}
 	// The statistics are read first, so their count leaves out an acknowledgement that came between the two reads.
 	return max(0, last.entries+p.mem.added-last.added-max(p.entries, p.sub.MsgBacklog.OrZero()))
+}
+
+// evictedSince is what was removed under a backlog quota. Where the policies are hidden, it is told only of a subscription that nobody reads.
+func (p *part) evictedSince() int64 {
+	if p.retention.evicts || !p.retention.known && p.unread() {
+		return p.removedSince()
+	}
+	return 0
+}
+
+// skipped is what was removed where no policy could have done it, and so by an operator.
+func (p *part) skipped() backlog.Count {
+	// The broker counts an expiry only after it has moved the cursor.
+	ttl, limited := p.prev.RetentionSeconds.Get()
+	mayHaveExpired := p.expiredSince() > 0 || limited && p.now.Sub(p.prev.OldestWaiting).Seconds() >= float64(ttl)
+	if n := p.removedSince(); n > 0 && p.retention.known && !p.retention.evicts && !mayHaveExpired {
+		return backlog.Of(n)
+	}
+	return backlog.Count{}
 }
 
 // dispatcherMaySkip reports whether the broker may itself acknowledge entries: markers, aborted messages, and what a filter rejects.

@@ -1,7 +1,9 @@
 package pulsar
 
 import (
+	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +27,7 @@ func (p *part) madeProgress() bool {
 	}
 	// lastAckedTimestamp is lost when a consumer disconnects.
 	attachment, _, host := p.consumer()
-	replaced := attachment != p.prev.Consumer || host != p.prev.Host
+	replaced := attachment != p.prev.Consumer || checksum(host) != cmp.Or(p.lastMem.address, checksum(p.prev.Host))
 	left := replaced && p.prev.Consumer == backlog.Attached || delivered && (replaced || attachment == backlog.Detached)
 	return left && p.expiredSince() == 0
 }
@@ -87,3 +89,8 @@ func (p *part) consumer() (attachment backlog.Attachment, member, host string) {
 	}
 	return backlog.Attached, shown.Name, strings.TrimPrefix(shown.Address, "/")
 }
+
+// isSharedOut reports whether several consumers take the partition's messages, so that none can be named as its holder.
+func (p *part) isSharedOut() bool { return len(p.sub.Consumers) > 1 && !p.sub.singleActive() }
+
+func checksum(address string) int64 { return int64(crc32.ChecksumIEEE([]byte(address))) }

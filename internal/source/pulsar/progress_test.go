@@ -105,3 +105,59 @@ func TestEvictionIsLoss(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatNoPolicyOrConsumerRemovedIsASkip(t *testing.T) {
+	clearBacklog := func(r *fixture) { r.Evict("t", "s", 5) }
+	for name, c := range map[string]struct {
+		setUp, act func(*fixture)
+		want       backlog.Count
+	}{
+		"a cleared backlog":             {func(*fixture) {}, clearBacklog, backlog.Of(5)},
+		"with a stuck consumer":         {func(r *fixture) { r.Consume("t", "s", 0, 0) }, clearBacklog, backlog.Of(5)},
+		"under a quota":                 {func(r *fixture) { r.Quota = fake.Quota{Bytes: 40, Policy: eviction} }, clearBacklog, backlog.Count{}},
+		"where the policies are hidden": {func(r *fixture) { r.answer("messageTTL", http.StatusForbidden, "") }, clearBacklog, backlog.Count{}},
+		"expiry":                        {func(*fixture) {}, func(r *fixture) { r.Expire("t", "s", 5) }, backlog.Count{}},
+		"a consumer that came and went": {func(*fixture) {}, func(r *fixture) { r.Consume("t", "s", 0, 5); r.Detach("t", "s") }, backlog.Count{}},
+	} {
+		r := newFixture(t)
+		r.Publish("t", batches(5, 1)...)
+		c.setUp(r)
+		r.poll()
+		c.act(r)
+		if first, later := r.poll(), r.poll(); first.Skipped != c.want || later.Skipped.Known() {
+			t.Errorf("%s: skipped %s, and then %s", name, first.Skipped, later.Skipped)
+		}
+	}
+}
+
+func TestAnArrivalShowsThoughItWasConsumedAndAReloadIsNone(t *testing.T) {
+	r := newFixture(t)
+	r.Publish("t", batches(2, 1)...)
+	if first := r.poll(); !first.Quiet {
+		t.Errorf("the first poll gave %+v", first)
+	}
+	r.Publish("t", batches(1, 1)...)
+	r.Consume("t", "s", 0, 3)
+	if got := r.poll(); got.Quiet || got.LastArrival.IsZero() {
+		t.Errorf("after a message, got %+v", got)
+	}
+	r.Reload("t")
+	if got := r.poll(); !got.Quiet || !got.LastArrival.IsZero() {
+		t.Errorf("after a reload, got %+v", got)
+	}
+}
+
+func TestNoneOfSeveralSharedConsumersIsTheHolder(t *testing.T) {
+	r := newFixture(t)
+	r.Publish("t", batches(5, 1)...)
+	consumers := []object{{"consumerName": "a", "address": "/10.0.0.1:1"}, {"consumerName": "b", "address": "/10.0.0.2:1"}}
+	r.setStats(nil, object{"type": "Shared", "consumers": consumers})
+	before := r.poll()
+	if before.Consumer != backlog.Attached || before.Member != "" || before.Host != "" {
+		t.Errorf("it is %q, to %q on %q", before.Consumer, before.Member, before.Host)
+	}
+	r.Evict("t", "s", 2)
+	if after := r.poll(); after.Position != before.Position {
+		t.Errorf("with the same consumers, a skip took the position from %q to %q", before.Position, after.Position)
+	}
+}

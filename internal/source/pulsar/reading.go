@@ -111,6 +111,7 @@ func (p *part) reading() backlog.Reading {
 		Estimate:        backlog.Counts{Records: backlog.Of(v.estimate), Bytes: p.bytes(v)},
 		Basis:           backlog.Reported,
 		LostToRetention: p.lost(),
+		Skipped:         p.skipped(),
 		Position:        p.position(),
 		Cursor:          p.nextMemory().encode(),
 	}
@@ -134,8 +135,22 @@ func (p *part) reading() backlog.Reading {
 		r.RetentionSeconds, r.SizeLimitPerMille = p.limits()
 	}
 	r.Done, r.End = p.doneAndEnd()
-	r.Consumer, r.Member, r.Host = p.consumer()
+	if r.Consumer, r.Member, r.Host = p.consumer(); p.isSharedOut() {
+		r.Member, r.Host = "", ""
+	}
+	p.noteArrivals(&r)
 	return r
+}
+
+// noteArrivals follows the count of entries added, which starts from zero when a broker loads the topic.
+func (p *part) noteArrivals(r *backlog.Reading) {
+	switch added := p.mem.added; {
+	case p.pending == nil:
+	case p.lastMem.known && added > 0 && added != p.lastMem.added:
+		r.LastArrival = p.now
+	default:
+		r.Quiet = true
+	}
 }
 
 // bytes is the broker's backlogSize. That covers everything after the mark-delete position, so it can be above zero when nothing waits.
@@ -172,6 +187,10 @@ func (p *part) oldest() (time.Time, backlog.Precision) {
 // nextMemory is the memory to store. It lowers batchAcks to what the pending batches can hold.
 func (p *part) nextMemory() *memory {
 	m := p.mem
+	if m.address = 0; p.isSharedOut() {
+		_, _, host := p.consumer()
+		m.address = checksum(host)
+	}
 	if t := m.scan; p.scanned() && t.flags&filters == 0 {
 		m.batchAcks = min(m.batchAcks, t.messages-(t.entries-t.markers))
 	}

@@ -14,11 +14,16 @@ type objectCount struct {
 	waiting            amount
 	delayed, ambiguous int64
 	oldest, newest     time.Time
+	// lastWritten is the time of the newest object that is not done: waiting, delayed or ambiguous.
+	lastWritten time.Time
 }
 
 // add counts an object, and returns what it is to the consumer.
 func (t *objectCount) add(o object) objectState {
 	v := t.classify(o)
+	if (v == waiting || v == delayed || v == ambiguous) && o.modified.After(t.lastWritten) {
+		t.lastWritten = o.modified
+	}
 	switch v {
 	case delayed:
 		t.delayed++

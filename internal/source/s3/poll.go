@@ -65,11 +65,36 @@ func (p *poll) reading(id string) backlog.Reading {
 	}
 	r.LostToRetention = p.lost(&r)
 	r.Estimate, r.Cursor = next.incremental.estimate(), next.encode()
-	if r.Position == p.previous.Position && r.Done.Known() && p.previous.Done.Known() {
+	p.noteArrivals(&r)
+	switch done, before := r.Done.OrZero(), p.previous.Done.OrZero(); {
+	case !r.Done.Known() || !p.previous.Done.Known():
+	case r.Position == p.previous.Position:
 		// What was overwritten, or grew too old, while the consumer stood still has not been consumed.
-		r.Done = backlog.Of(min(r.Done.OrZero(), p.previous.Done.OrZero()))
+		r.Done = backlog.Of(min(done, before))
+	case done < before && !p.wentBack(&r):
+		// A multipart upload has the time at which it began, so an older object can appear. That is no rewind.
+		r.Done = backlog.Count{}
 	}
 	return r
+}
+
+// wentBack reports whether a position that has changed is now an earlier one. Keys and times both sort as text.
+func (p *poll) wentBack(r *backlog.Reading) bool {
+	before := p.previous.Position
+	return p.removals == nil && before != atStart && (r.Position == atStart || r.Position < before)
+}
+
+// noteArrivals needs a whole listing, and a position: a consumer that drains can take an object between two polls, and leave no trace.
+func (p *poll) noteArrivals(r *backlog.Reading) {
+	switch moved := p.previous.Position != "" && r.Position != p.previous.Position; {
+	case p.removals != nil || !p.listing.complete():
+	case !p.count.lastWritten.IsZero():
+		r.LastArrival = p.count.lastWritten
+	case moved: // it has taken all that came
+		r.LastArrival = p.count.now
+	default:
+		r.Quiet = true
+	}
 }
 
 // lost counts the objects that have grown too old, or been deleted, since the consumer last kept up with that.

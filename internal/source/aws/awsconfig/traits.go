@@ -12,6 +12,7 @@ const FunctionLabel = "function"
 func (s *Source) Traits(discover config.DiscoverSpec) config.Traits {
 	traits := config.Traits{
 		CanPeek:        func(t config.TargetSpec) bool { return t.(*Target).CanPeek() },
+		SeesArrivals:   func(t config.TargetSpec) bool { return t.(*Target).CheckpointTable != "" },
 		ConsumerCost:   func(t config.TargetSpec, shards int) config.PollCost { return t.(*Target).PollCost(shards) },
 		SharedCost:     s.PollCost,
 		ListsDetails:   true,

@@ -7,6 +7,7 @@ func (s *Source) Traits(config.DiscoverSpec) config.Traits {
 	return config.Traits{
 		PartNoun:     "shards",
 		CanPeek:      func(t config.TargetSpec) bool { return t.(*Target).CanPeek() },
+		SeesArrivals: func(t config.TargetSpec) bool { return t.(*Target).CheckpointTable != "" },
 		ConsumerCost: func(t config.TargetSpec, shards int) config.PollCost { return t.(*Target).PollCost(shards) },
 		SharedCost:   s.PollCost,
 	}

@@ -6,6 +6,7 @@ import "sourcebacklog/internal/config"
 func (*Source) Traits(config.DiscoverSpec) config.Traits {
 	return config.Traits{
 		PartNoun:     "components",
+		Lacks:        []config.Metric{config.MetricIdle},
 		CanListItems: isConnection,
 		// A processor that is disabled or invalid still exists, but reports no backlog.
 		ListingIsProof: true,

@@ -7,6 +7,7 @@ func (*Source) Traits(config.DiscoverSpec) config.Traits {
 	return config.Traits{
 		PartNoun:     "prefixes",
 		CanPeek:      config.Always,
+		SeesArrivals: func(t config.TargetSpec) bool { return t.(*Target).Position != Drain },
 		Reference:    config.Reference{Key: "nifi.source", SourceType: "nifi"},
 		ConsumerCost: pollCost,
 	}

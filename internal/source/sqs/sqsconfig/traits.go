@@ -13,7 +13,7 @@ func ListedAsDeadLetter(details config.Details) bool {
 // Traits implements config.SourceSpec. There is no peek: a message cannot be looked at without hiding it from its consumer.
 func (s *Source) Traits(discover config.DiscoverSpec) config.Traits {
 	traits := config.Traits{
-		Lacks:          []config.Metric{config.MetricBytes},
+		Lacks:          []config.Metric{config.MetricBytes, config.MetricIdle},
 		InConnector:    func(q config.TargetSpec, included bool) { q.(*Queue).inConnector(included) },
 		ConsumerCost:   func(q config.TargetSpec, _ int) config.PollCost { return q.(*Queue).PollCost() },
 		ListsDetails:   true,
