@@ -89,8 +89,10 @@ func (m *Measurement) recordAdvances(rules *Rules, steps []step) (consumed Count
 	return consumed
 }
 
-// memberSeconds is the time that it had in which to advance.
-func (h *holding) memberSeconds() float64 { return float64(h.members) * h.cycle.Seconds() }
+// memberSeconds is the time that it had in which to advance. Its last commit was up to a poll before that was seen.
+func (h *holding) memberSeconds() float64 {
+	return float64(h.members) * min(h.cycle.Seconds(), h.span.Seconds()+h.steps[0].elapsed.Seconds())
+}
 
 // exceeds reports whether it left a backlog faster than each member could at that pace.
 func (h *holding) exceeds(perSecond float64) bool {

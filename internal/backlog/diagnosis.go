@@ -211,6 +211,9 @@ func (d *doctor) stuck() Diagnosis {
 	if !d.othersMove(worst) {
 		return d.stuckAll(worst.Part)
 	}
+	if d.mayAllHaveStopped(worst) {
+		return Diagnosis{}
+	}
 	held := d.where(func(m *Member) bool { return m.holder() == holder && m.Part.holder() == worst.Part.holder() })
 	heldAndStuck := slices.DeleteFunc(slices.Clone(held), func(m *Member) bool { return m.pace != overdue })
 	noneMoves := !slices.ContainsFunc(held, func(m *Member) bool { return m.pace != overdue && hasMovedSince(m, worst) })
@@ -251,6 +254,15 @@ func (d *doctor) othersMove(stuck *Member) bool {
 		return slices.ContainsFunc(d.members, func(m *Member) bool { return m.pace <= backlogged && hasMovedSince(m, stuck) })
 	}
 	return d.cycle > 0 && d.StillFor < stuck.Part.stuckFor()-max(d.cycle, d.rules.Interval)/2 && d.StillFor < d.rules.StallAfter/2+d.cycle
+}
+
+// mayAllHaveStopped reports whether all that has moved since a part stopped may be the last commits of members that stopped with it.
+// Such a commit falls short, and comes within one cycle.
+func (d *doctor) mayAllHaveStopped(stuck *Member) bool {
+	withinOneCycle := d.StillFor >= stuck.Part.stuckFor()-d.cycle-d.rules.Interval
+	return withinOneCycle && slices.ContainsFunc(d.members, func(m *Member) bool {
+		return m.pace == backlogged && !m.Part.StaysBacklogged
+	})
 }
 
 // hasMovedSince reports whether a part has consumed something that arrived after another stopped.

@@ -162,8 +162,8 @@ func (p *Part) status(rules *Rules) Status {
 // isStalled allows one poll more for a consumer whose habit is to commit about as seldom as stallAfter.
 func (p *Part) isStalled(rules *Rules) bool {
 	limit := rules.StallAfter
-	if p.CycleSure && p.cycle() > 2*rules.Interval {
-		limit = max(limit, min(p.cycle(), rules.StallAfter)+rules.Interval)
+	if p.CycleSure && p.cycle() > 2*rules.Interval && p.cycle() > rules.StallAfter*4/5 {
+		limit += rules.Interval
 	}
 	return !p.StuckSince.IsZero() && rules.lasted(p.StuckSince, p.ReadAt, limit)
 }

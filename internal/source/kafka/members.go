@@ -17,6 +17,8 @@ const (
 	stateStable = "Stable"
 	stateEmpty  = "Empty"
 	stateDead   = "Dead"
+	// statePreparing is a classic group's alone. It can have no members, while the first are yet to join.
+	statePreparing = "PreparingRebalance"
 )
 
 // member is a consumer, by its group.instance.id or client.id. A member id is long, and changes on each start.
@@ -185,7 +187,7 @@ func (s *session) describeClassic(ctx context.Context, broker int32, waiting pen
 	for _, answer := range resp.Groups {
 		g := waiting.takeDescribed(errs, answer.Group, answer.ErrorCode, answer.State)
 		// kfake describes a KIP-848 group here too, but without its members.
-		if g == nil || len(answer.Members) == 0 && answer.State != stateEmpty {
+		if g == nil || len(answer.Members) == 0 && answer.State != stateEmpty && answer.State != statePreparing {
 			continue
 		}
 		g.describe(answer.ProtocolType, answer.Protocol, answer.State, len(answer.Members))
