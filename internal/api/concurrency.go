@@ -16,7 +16,8 @@ func newTurns() map[workload]*semaphore.Weighted {
 	return map[workload]*semaphore.Weighted{scrapes: semaphore.NewWeighted(1), lists: semaphore.NewWeighted(2), partReads: semaphore.NewWeighted(2)}
 }
 
-// limitConcurrency makes a handler wait until there is room for it. The turn ends before the reply is sent, so a slow caller holds up nobody.
+// limitConcurrency makes a handler wait until there is room for it.
+// The turn ends before the reply is sent, so a slow caller holds up nobody.
 func limitConcurrency(w workload, handle func(*call) (any, error)) func(*call) (any, error) {
 	return func(c *call) (any, error) {
 		if err := c.turns[w].Acquire(c.ctx, 1); err != nil {

@@ -62,7 +62,8 @@ type Activity struct {
 	LastRewind        time.Time
 	LastRetentionLoss time.Time
 	LostTotal         Count
-	// SkippedTotal counts what was jumped over, and is no part of Consumed. LastJump may be a skip or a fast catch-up, and is counted as consumed.
+	// SkippedTotal counts what was jumped over, and is no part of Consumed.
+	// LastJump may be a skip or a fast catch-up, and is counted as consumed.
 	SkippedTotal, RewoundTotal Count
 	LastSkip, LastJump         Jump
 	FetchErrorTotal            Count

@@ -91,7 +91,8 @@ func (c course) flow(polls int) float64 {
 	return float64(max(to.Produced.n-from.Produced.n, to.Consumed.n-from.Consumed.n))
 }
 
-// noise is how far the level jumps and comes back, as it does at each commit. One spike may be a burst or a restart, so it takes the second largest.
+// noise is how far the level jumps and comes back, as it does at each commit.
+// One spike may be a burst or a restart, so it takes the second largest.
 func (c course) noise() float64 {
 	var changes []float64
 	for i := 1; i < len(c.points); i++ {

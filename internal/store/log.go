@@ -42,7 +42,8 @@ type storedLog struct {
 	formerLog
 }
 
-// marshalLog puts the incidents in one at a time. For 20,000 of them, json.Marshal would allocate five times their JSON, and keep much of it.
+// marshalLog puts the incidents in one at a time.
+// For 20,000 of them, json.Marshal would allocate five times their JSON, and keep much of it.
 func marshalLog(l *alert.NotificationLog) ([]byte, error) {
 	stored := newStoredLog(l)
 	if len(l.Incidents) == 0 {

@@ -1,0 +1,93 @@
+package backlog
+
+import (
+	"fmt"
+	"slices"
+)
+
+// isSurelyStuck waits for two commits to be missed or, where their cycle is not known, for half of stallAfter.
+func (d *doctor) isSurelyStuck(m *Member) bool {
+	wait := min(d.rules.StallAfter, max(2*m.Part.cycle(), 2*d.cycle, 3*d.rules.Interval))
+	switch {
+	case m.Part.CycleSure:
+	case d.cycle > 0 && !d.cycleSure: // others have committed once, so its turn may be yet to come
+		wait = d.rules.StallAfter
+	default:
+		wait = max(wait, d.rules.StallAfter/2)
+	}
+	return m.pace >= unproven && !m.Part.StuckSince.IsZero() && d.rules.lasted(m.Part.StuckSince, m.Part.ReadAt, wait)
+}
+
+func (d *doctor) stuck() Diagnosis {
+	stuck := d.where(d.isSurelyStuck)
+	mayBeCrashLoop := d.Churn.Changes > 1 && d.Churn.Changes < minChurn && d.Churn.Last.Equal(d.s.MeasuredAt) && d.rules.RunsEvery == 0
+	if len(stuck) == 0 || mayBeCrashLoop || d.reported().Code != "" { // the source's own word says more
+		return Diagnosis{}
+	}
+	worst := stuck[0]
+	holder, unmoved := worst.holder(), FormatDuration(worst.Part.stuckFor())
+	if !d.othersMove(worst) {
+		return d.stuckAll(worst.Part)
+	}
+	if d.mayAllHaveStopped(worst) {
+		return Diagnosis{}
+	}
+	held := d.where(func(m *Member) bool { return m.holder() == holder && m.Part.holder() == worst.Part.holder() })
+	heldAndStuck := slices.DeleteFunc(slices.Clone(held), func(m *Member) bool { return m.pace != overdue })
+	noneMoves := !slices.ContainsFunc(held, func(m *Member) bool { return m.pace != overdue && hasMovedSince(m, worst) })
+	if holder != "" && len(heldAndStuck) > 1 && noneMoves {
+		return Diagnosis{
+			Code: StuckMember, Part: worst.ID,
+			Text:   fmt.Sprintf("%s has moved none of its %d parts for %s, while other members move", holder, len(held), unmoved),
+			Advice: "Read that member's log, and restart it. If its parts stick again, peek for a bad message",
+		}
+	}
+	advice := "Peek at the next message there: the consumer may keep failing on it. More consumers will not help"
+	if worst.awaitsFirstCommit() || worst.Part.Consumer == Detached && d.isUnattended(worst.Part) {
+		advice = "The consumer may not be reading it. Check that it is subscribed or assigned, and restart it to find a new one"
+	}
+	text := fmt.Sprintf("%s not moved for %s, while other parts do", describeParts(stuck)+pick(len(stuck), " has", " have"), unmoved)
+	return Diagnosis{Code: StuckPartition, Text: text, Advice: advice, Part: worst.ID}
+}
+
+func (d *doctor) stuckAll(worst *Part) Diagnosis {
+	mayBeCrashLoop := d.Churn.Changes >= minChurn-1 && d.Churn.Last.Equal(d.s.MeasuredAt) && d.rules.RunsEvery == 0
+	if mayBeCrashLoop {
+		return Diagnosis{}
+	}
+	text := "no progress has been seen"
+	if worst.InRecords {
+		text = "nothing has been committed"
+	}
+	advice := "The consumer is down, hangs, or keeps failing on a message. Check that it runs, and read its log"
+	if worst.Consumer == Attached {
+		advice = "The consumer hangs, or keeps failing on a message. Read its log, and check what it writes to. More consumers will not help"
+	}
+	return Diagnosis{Code: StuckAll, Text: text + " for " + FormatDuration(worst.stuckFor()) + ", though data waits", Advice: advice}
+}
+
+// othersMove reports whether any part has moved well after this one stopped.
+func (d *doctor) othersMove(stuck *Member) bool {
+	if len(d.members) > 0 && d.members[0].Node != "" { // each node keeps its own time
+		return slices.ContainsFunc(d.members, func(m *Member) bool { return m.pace <= backlogged && hasMovedSince(m, stuck) })
+	}
+	return d.cycle > 0 && d.StillFor < stuck.Part.stuckFor()-max(d.cycle, d.rules.Interval)/2 && d.StillFor < d.rules.StallAfter/2+d.cycle
+}
+
+// mayAllHaveStopped reports whether all that has moved since a part stopped may be the last commits of members that stopped with it.
+// Such a commit falls short, and comes within one cycle.
+func (d *doctor) mayAllHaveStopped(stuck *Member) bool {
+	withinOneCycle := d.StillFor >= stuck.Part.stuckFor()-d.cycle-d.rules.Interval
+	return withinOneCycle && slices.ContainsFunc(d.members, func(m *Member) bool {
+		return m.pace == backlogged && !m.Part.StaysBacklogged
+	})
+}
+
+// hasMovedSince reports whether a part has consumed something that arrived after another stopped.
+func hasMovedSince(m, stuck *Member) bool {
+	p, since := m.Part, stuck.Part.StuckSince
+	if p.Waiting() {
+		return p.Backlogged && p.StuckSince.After(since) || p.stuckFor() == 0 && p.Out.OrZero()*p.cycle().Seconds() > 1
+	}
+	return !p.InRecords || p.QuietSince.After(since)
+}
