@@ -140,7 +140,8 @@ func (a *Aggregator) read(ctx context.Context, e *entry) error {
 	now := a.now()
 	conn := backlog.Connector{Queues: e.connector.QueueRules(), IncludeQueues: e.connector.IncludeQueues}
 	for i, p := range members {
-		conn.Delegates = append(conn.Delegates, backlog.Delegate{ID: p.ID, Source: p.Source, Summary: store.SummaryAsOf(docs[i], &p.Component, now)})
+		summary := store.SummaryAsOf(docs[i], &p.Component, now)
+		conn.Delegates = append(conn.Delegates, backlog.Delegate{ID: p.ID, Source: p.Source, Summary: summary})
 	}
 	inputs.Open = e.open
 	e.summary = backlog.SummarizeConnector(e.Rules, e.doc.Value, conn, inputs, now)

@@ -80,7 +80,8 @@ func (e *evaluation) claimBatch(r *config.Receiver) {
 	}
 	if messages := e.messagesFor(r); messages != nil {
 		state.BusyUntil = e.Now.Add(claimFor)
-		e.result.Batches = append(e.result.Batches, &Batch{Receiver: r, Removed: !state.RemovedAt.IsZero(), Messages: messages, madeAt: e.Now})
+		batch := &Batch{Receiver: r, Removed: !state.RemovedAt.IsZero(), Messages: messages, madeAt: e.Now}
+		e.result.Batches = append(e.result.Batches, batch)
 	} else {
 		state.FailingSince, state.Error, state.Refusing = noTime, "", false
 	}

@@ -25,7 +25,8 @@ func (e *evaluation) describe(c *Component) *Affected {
 	s := c.Summary
 	a := &Affected{
 		ID: c.ID, Name: oneLine(c.Name), Labels: c.Labels, Status: s.Status,
-		Figure: figure(s), ItemCount: s.ItemCount, AgeSeconds: s.AgeSeconds, WorstPart: oneLine(s.WorstPart), Holder: oneLine(s.WorstHolder),
+		Figure: figure(s), ItemCount: s.ItemCount, AgeSeconds: s.AgeSeconds, WorstPart: oneLine(s.WorstPart),
+		Holder: oneLine(s.WorstHolder),
 	}
 	if e.URL != "" {
 		a.URL = e.pageURL() + "#/" + string(c.Kind) + "/" + c.ID

@@ -68,7 +68,8 @@ func (e *evaluation) messagesFor(r *config.Receiver) (messages []Message) {
 
 func (e *evaluation) pendingFor(r *config.Receiver) (pending []pendingNotification) {
 	sinceVanished := e.Now.Sub(e.log.Receivers[r.Key].VanishedAt).Abs()
-	holdVanished := r.Traits().Grouping != kinds.GroupNever && sinceVanished < vanishedStalls*cmp.Or(e.Config.StallAfter, config.DefaultStallAfter)
+	holdFor := vanishedStalls * cmp.Or(e.Config.StallAfter, config.DefaultStallAfter)
+	holdVanished := r.Traits().Grouping != kinds.GroupNever && sinceVanished < holdFor
 	for _, incident := range e.log.Incidents {
 		for _, a := range incident.Alerts {
 			for _, n := range [...]*Notice{a.Trouble, a.End} {

@@ -17,8 +17,9 @@ func Sample(r *config.Receiver, deployment, url string, now time.Time) (trouble,
 	a.Key = ownKey(a)
 	stalled := backlog.Finding{Kind: backlog.KindStalled, Severity: backlog.Critical, Since: now, Text: cause}
 	a.Trouble = &Notice{State: InTrouble, At: now, Severity: backlog.Critical, Headline: string(backlog.Stalled), Component: &Affected{
-		ID: id, Name: id, Labels: a.Labels, Status: backlog.Stalled, Trouble: []string{"stalled"}, Findings: []Finding{NewFinding(&stalled)},
-		Figure: "1,200 waiting, the oldest for 11m", WorstPart: "example/3", Cause: cause,
+		ID: id, Name: id, Labels: a.Labels, Status: backlog.Stalled, Trouble: []string{"stalled"},
+		Findings: []Finding{NewFinding(&stalled)},
+		Figure:   "1,200 waiting, the oldest for 11m", WorstPart: "example/3", Cause: cause,
 	}}
 	trouble = e.newMessage(r, []pendingNotification{{incident, a, a.Trouble}})
 	a.End = &Notice{State: Recovered, At: now, Severity: backlog.Critical, Headline: outOfTrouble, Component: &Affected{

@@ -44,9 +44,9 @@ func (l *NotificationLog) StoreIncidentOnly() *NotificationLog {
 // AdoptStoreIncident takes in the incident of a log that came from EvaluateStore, and so was never saved.
 func (l *NotificationLog) AdoptStoreIncident(unsaved *NotificationLog) {
 	theirs, ours := unsaved.openStoreIncident(), l.openStoreIncident()
+	endedByAnother := func(i *Incident) bool { return i.ID == theirs.ID && !i.IsOpen() }
 	switch {
-	case theirs == nil:
-	case slices.ContainsFunc(l.Incidents, func(i *Incident) bool { return i.ID == theirs.ID && !i.IsOpen() }): // another process has ended it
+	case theirs == nil, slices.ContainsFunc(l.Incidents, endedByAnother):
 	case ours == nil:
 		l.Incidents = append(l.Incidents, theirs.clone())
 	default:

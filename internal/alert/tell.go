@@ -128,7 +128,8 @@ func (e *evaluation) newAlert(incident *Incident, s story) *Alert {
 	id := config.Hash(incident.ID, s.to.Key, string(s.lane), strconv.FormatInt(e.Now.UnixMilli(), 10))
 	a := &Alert{
 		ID: id, Receiver: s.to.Key, Lane: s.lane,
-		Identity: Identity{Subject: incident.Subject, Deployment: e.Deployment, Source: incident.Source, Labels: incident.Labels, Since: e.Now},
+		Identity: Identity{Subject: incident.Subject, Deployment: e.Deployment, Source: incident.Source,
+			Labels: incident.Labels, Since: e.Now},
 	}
 	incident.Alerts = append(incident.Alerts, a)
 	return a

@@ -93,8 +93,9 @@ func (d *doctor) hotPartition() Diagnosis {
 	if own.waiting < all.waiting/2 || loadOf(withHolders).waiting < mostLag*all.waiting {
 		return Diagnosis{}
 	}
-	text := fmt.Sprintf("%s %s %.0f%% of the backlog. %s receives %s a second, and a typical part %s", describeParts(hot), pick(len(hot), "has", "have"),
-		100*own.waiting/all.waiting, hot[0].ID, FormatRate(hot[0].Part.In.OrZero()), FormatRate(typical[d.rules.topicOf(hot[0])]))
+	text := fmt.Sprintf("%s %s %.0f%% of the backlog. %s receives %s a second, and a typical part %s",
+		describeParts(hot), pick(len(hot), "has", "have"), 100*own.waiting/all.waiting,
+		hot[0].ID, FormatRate(hot[0].Part.In.OrZero()), FormatRate(typical[d.rules.topicOf(hot[0])]))
 	return Diagnosis{
 		Code: HotPartition, Text: text, Part: hot[0].ID,
 		Advice: "Find the key that floods it, and spread or throttle that. More consumers will not help",
@@ -121,9 +122,11 @@ func (d *doctor) slowMember() Diagnosis {
 	if own.out >= slowedBelow*fastest || own.out >= own.in {
 		return Diagnosis{}
 	}
-	text := fmt.Sprintf("the backlog is on the parts of %s, which consumes %s a second of the %s that it receives. Another member consumes %s",
+	text := fmt.Sprintf("the backlog is on the parts of %s, which consumes %s a second of the %s that it receives. "+
+		"Another member consumes %s",
 		holder, FormatRate(own.out), FormatRate(own.in), FormatRate(fastest))
-	return Diagnosis{Code: SlowMember, Text: text, Part: lagging[0].ID, Advice: "Check that member's host and log, and restart or replace it"}
+	const advice = "Check that member's host and log, and restart or replace it"
+	return Diagnosis{Code: SlowMember, Text: text, Advice: advice, Part: lagging[0].ID}
 }
 
 // inputSurge also counts the whole spell's input, so that a burst is still named while it is worked off.
@@ -167,7 +170,8 @@ func (d *doctor) consumerSlowed() Diagnosis {
 	if !d.hasSlowed() || !d.isSlowAndNotStuck() {
 		return Diagnosis{}
 	}
-	text := fmt.Sprintf("it consumes %s a second, against a usual %s, while %s arrive", FormatRate(d.out), FormatRate(d.Usual), FormatRate(d.in))
+	text := fmt.Sprintf("it consumes %s a second, against a usual %s, while %s arrive",
+		FormatRate(d.out), FormatRate(d.Usual), FormatRate(d.in))
 	return Diagnosis{Code: ConsumerSlowed, Text: text, Advice: "Check what it writes to, and what was last deployed or scaled"}
 }
 

@@ -93,7 +93,8 @@ func addRemark(list []string, text string) []string {
 // follow takes on what lasts from one summary to the next. It returns the one to go on from, which is never nil.
 func (s *Summary) follow(rules *Rules, prev *Summary, now time.Time) *Summary {
 	prev = prev.carryOver(rules, s.SourceID, now)
-	s.ConfigHash, s.SourceID, s.HistoryKey, s.FirstSeen = rules.ConfigHash, cmp.Or(s.SourceID, prev.SourceID), prev.HistoryKey, prev.FirstSeen
+	s.ConfigHash, s.SourceID = rules.ConfigHash, cmp.Or(s.SourceID, prev.SourceID)
+	s.HistoryKey, s.FirstSeen = prev.HistoryKey, prev.FirstSeen
 	s.Trend, s.Recent, s.Earlier = prev.Trend, prev.Recent, prev.Earlier
 	s.MeasuredAt = latest(s.MeasuredAt, prev.MeasuredAt) // deleting a node must not turn time back
 	s.LostTotal = s.LostTotal.Max(prev.LostTotal)        // nor may a member that fails lower the total

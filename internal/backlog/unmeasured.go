@@ -39,7 +39,8 @@ func (j *judge) unknown() {
 		if j.MissingCount > 1 {
 			text += fmt.Sprintf("; nor do %d more", j.MissingCount-1)
 		}
-		j.see(Finding{Kind: KindUnknown, Since: j.MissingSince, Part: first.ID, Text: text}, func(time.Time) bool { return j.overdue(j.MissingSince) })
+		f := Finding{Kind: KindUnknown, Since: j.MissingSince, Part: first.ID, Text: text}
+		j.see(f, func(time.Time) bool { return j.overdue(j.MissingSince) })
 	case j.Status == Unknown:
 		text := strings.Join(append([]string{"the backlog is at least zero, and nothing more is known"}, j.Notes...), "; ")
 		j.see(Finding{Kind: KindUnknown, Since: j.MeasuredAt, Part: j.WorstPart, Text: text}, j.failedEnoughPolls)

@@ -106,7 +106,8 @@ func (r *Receiver) Validate(complain Complain) {
 	}
 	traits := r.Traits()
 	set := map[string]bool{
-		"url": r.URL != "", "routingKey": r.RoutingKey != "", "topicArn": r.TopicARN != "", "headers": len(r.Headers) > 0, "repeat": r.Repeat > 0,
+		"url": r.URL != "", "routingKey": r.RoutingKey != "", "topicArn": r.TopicARN != "",
+		"headers": len(r.Headers) > 0, "repeat": r.Repeat > 0,
 	}
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		needed := slices.Contains(traits.Needs, key)

@@ -64,7 +64,8 @@ func newChecker(opts CheckOptions, interval time.Duration) (*checker, error) {
 		return nil, err
 	}
 	c.steps = newSteps(report.Deps{
-		Config: c.Config, Store: store.InMemory(time.Now, opts.Log), Open: all.Open, Secrets: opts.Secrets, Log: opts.Log, Timeout: cmp.Or(opts.Timeout, DefaultCheckTimeout),
+		Config: c.Config, Store: store.InMemory(time.Now, opts.Log), Open: all.Open, Secrets: opts.Secrets,
+		Log: opts.Log, Timeout: cmp.Or(opts.Timeout, DefaultCheckTimeout),
 	}, aggregate.Deps{})
 	return c, nil
 }

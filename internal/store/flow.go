@@ -32,16 +32,18 @@ type storedJump struct {
 func newStoredActivity(a backlog.Activity) storedActivity {
 	return storedActivity{
 		Consumed: a.Consumed, Produced: a.Produced, Progressed: a.Progressed, LastRewind: a.LastRewind,
-		LastRetentionLoss: a.LastRetentionLoss, LostTotal: a.LostTotal, FetchErrorTotal: a.FetchErrorTotal, FetchErrorRate: a.FetchErrorRate,
-		SkippedTotal: a.SkippedTotal, RewoundTotal: a.RewoundTotal, LastSkip: storedJump(a.LastSkip), LastJump: storedJump(a.LastJump),
+		LastRetentionLoss: a.LastRetentionLoss, LostTotal: a.LostTotal, FetchErrorTotal: a.FetchErrorTotal,
+		FetchErrorRate: a.FetchErrorRate,
+		SkippedTotal:   a.SkippedTotal, RewoundTotal: a.RewoundTotal, LastSkip: storedJump(a.LastSkip), LastJump: storedJump(a.LastJump),
 	}
 }
 
 func (a storedActivity) load() backlog.Activity {
 	return backlog.Activity{
 		Consumed: a.Consumed, Produced: a.Produced, Progressed: a.Progressed, LastRewind: a.LastRewind,
-		LastRetentionLoss: a.LastRetentionLoss, LostTotal: a.LostTotal, FetchErrorTotal: a.FetchErrorTotal, FetchErrorRate: a.FetchErrorRate,
-		SkippedTotal: a.SkippedTotal, RewoundTotal: a.RewoundTotal, LastSkip: backlog.Jump(a.LastSkip), LastJump: backlog.Jump(a.LastJump),
+		LastRetentionLoss: a.LastRetentionLoss, LostTotal: a.LostTotal, FetchErrorTotal: a.FetchErrorTotal,
+		FetchErrorRate: a.FetchErrorRate,
+		SkippedTotal:   a.SkippedTotal, RewoundTotal: a.RewoundTotal, LastSkip: backlog.Jump(a.LastSkip), LastJump: backlog.Jump(a.LastJump),
 	}
 }
 

@@ -79,7 +79,8 @@ func newStoredLog(l *alert.NotificationLog) *storedLog {
 	}
 	for key, r := range l.Receivers {
 		stored.Receivers[key] = storedReceiver{
-			Name: r.Name, Destination: storedDestination(r.Destination), RemovedAt: r.RemovedAt, BusyUntil: r.BusyUntil, Failures: r.Failures,
+			Name: r.Name, Destination: storedDestination(r.Destination), RemovedAt: r.RemovedAt, BusyUntil: r.BusyUntil,
+			Failures: r.Failures,
 			FailedAt: r.FailedAt, FailingSince: r.FailingSince, Error: r.Error, Refusing: r.Refusing, VanishedAt: r.VanishedAt,
 		}
 	}
@@ -93,7 +94,8 @@ func (l *storedLog) load(version byte) alert.NotificationLog {
 	}
 	for key, r := range l.Receivers {
 		loaded.Receivers[key] = alert.ReceiverState{
-			Name: r.Name, Destination: config.Destination(r.Destination), RemovedAt: r.RemovedAt, BusyUntil: r.BusyUntil, Failures: r.Failures,
+			Name: r.Name, Destination: config.Destination(r.Destination), RemovedAt: r.RemovedAt, BusyUntil: r.BusyUntil,
+			Failures: r.Failures,
 			FailedAt: r.FailedAt, FailingSince: r.FailingSince, Error: r.Error, Refusing: r.Refusing, VanishedAt: r.VanishedAt,
 		}
 	}
@@ -222,8 +224,10 @@ func newStoredAlert(a *alert.Alert) storedAlert {
 func (a storedAlert) load() *alert.Alert {
 	return &alert.Alert{
 		ID: a.ID, Receiver: a.Receiver, Lane: a.Lane,
-		Identity: alert.Identity{Subject: alert.Subject(a.storedSubject), Deployment: a.Deployment, Source: a.Source, Labels: a.Labels, Since: a.Since},
-		Key:      a.Key, Heard: loadFindings(a.Heard), Severity: a.Severity, Trouble: (*alert.Notice)(a.Trouble), End: (*alert.Notice)(a.End),
+		Identity: alert.Identity{Subject: alert.Subject(a.storedSubject), Deployment: a.Deployment, Source: a.Source,
+			Labels: a.Labels, Since: a.Since},
+		Key: a.Key, Heard: loadFindings(a.Heard), Severity: a.Severity, Trouble: (*alert.Notice)(a.Trouble),
+		End:      (*alert.Notice)(a.End),
 		Revision: a.Revision, Delivered: a.Delivered, SentAt: a.SentAt, FailedAt: a.FailedAt, ResendEndUntil: a.ResendEndUntil,
 	}
 }
