@@ -146,7 +146,7 @@ func headline(c *Component, lead *backlog.Finding) string {
 	case lead.Kind == backlog.KindCrashLoop:
 		text = "in a crash loop"
 	case lead.Kind == backlog.KindSkipped:
-		text = "past records that it did not consume"
+		text = "skipping records"
 	case lead.Kind == backlog.KindIdle:
 		text = "receiving nothing"
 	case lead.Kind.Threshold() && lead.FromWarn:

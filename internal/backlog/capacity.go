@@ -24,7 +24,9 @@ type holding struct {
 	wasBehind, flatOut bool
 	// losing says that retention has overtaken it, which also moves its position on.
 	losing bool
-	steps  []step
+	// wasUnheld says that the last poll found a part with no consumer. Sparse says that most offsets held no record, as after compaction.
+	wasUnheld, sparse bool
+	steps             []step
 }
 
 // holdings sorts steps by who now holds the part. Parts that nobody holds go together, under the zero Holder.
@@ -50,6 +52,8 @@ func (f *Flow) holdings(rules *Rules, steps []step) (all []*holding) {
 		}
 		overdue := s.before.stuckFor() > max(s.before.cycle(), rules.Interval)
 		h.losing = h.losing || s.before.LostToRetention.n+s.after.LostToRetention.n > 0
+		h.wasUnheld = h.wasUnheld || s.before.Consumer == Detached
+		h.sparse = h.sparse || s.before.isSparse()
 		h.wasBehind = h.wasBehind || s.before.Backlogged || overdue
 		isUnheld := holder == (Holder{}) && f.Members > 0 // between members, nobody is flat out
 		h.flatOut = h.flatOut || s.before.Backlogged && s.after.Backlogged && s.before.holder() == holder && !isUnheld
@@ -57,17 +61,30 @@ func (f *Flow) holdings(rules *Rules, steps []step) (all []*holding) {
 	return all
 }
 
+// isSparse reports whether far fewer records wait than offsets, so that its position can leap without skipping any.
+func (p *Part) isSparse() bool {
+	offsets, records := p.End.n-p.Done.n-p.LostToRetention.n, p.Best().Items()
+	return records.known && offsets >= minJump && records.n*9 < offsets*4
+}
+
 // recordAdvances notes any jump, learns the members' capacity from the rest, and returns what was consumed.
 func (m *Measurement) recordAdvances(rules *Rules, steps []step) (consumed Count) {
 	var skipped, jumped int64
 	var took time.Duration
 	var ordinary []*holding
-	for _, h := range m.holdings(rules, steps) {
+	holdings, total := m.holdings(rules, steps), int64(0)
+	for _, h := range holdings {
+		total += h.advanced
+	}
+	for _, h := range holdings {
 		possible := int64(m.Capacity * float64(h.members) * min(h.span, h.cycle).Seconds())
 		switch {
 		case h.losing && m.Capacity > 0:
 			h.advanced = min(h.advanced, 2*possible)
 			h.forgetOut()
+		case h.sparse: // it says nothing of how many records a member can take
+		case total < minJump:
+			ordinary = append(ordinary, h)
 		case m.isSkip(rules, h):
 			skipped, h.advanced = skipped+h.advanced-possible, possible
 			h.forgetOut()
@@ -96,7 +113,7 @@ func (h *holding) memberSeconds() float64 {
 
 // exceeds reports whether it left a backlog faster than each member could at that pace.
 func (h *holding) exceeds(perSecond float64) bool {
-	return h.wasBehind && h.advanced >= minJump && float64(h.advanced) > perSecond*h.memberSeconds()
+	return h.wasBehind && h.advanced >= minJump/10 && float64(h.advanced) > perSecond*h.memberSeconds()
 }
 
 // forgetOut keeps a skip out of the parts' own rates.
@@ -117,10 +134,9 @@ func (m *Measurement) isSkip(rules *Rules, h *holding) bool {
 	joins := m.Group != nil && !m.Group.NeverJoins
 	hasRestarted := joins && m.StartedAt.Sub(m.Churn.Last) < 3*rules.Interval
 	switch {
-	case joins && m.Group.Members == 0 && rules.RunsEvery == 0: // nobody is there who could have caught up
-		return h.exceeds(2 * m.Best)
+	case joins && (m.Group.Members == 0 || h.wasUnheld) && rules.RunsEvery == 0 && m.Churn.Changes < minChurn: // it was stopped, as for a reset
 	case hasSlowed:
-		return hasRestarted && m.Churn.Changes < minChurn && h.exceeds(skipFactor*max(m.Best, skipFactor*m.Capacity))
+		return hasRestarted && m.Churn.Changes < minChurn && h.exceeds(skipFactor*max(m.Best, 3*m.Capacity))
 	case joins && !hasRestarted: // no tool can reset a group that has members, though the consumer can seek
 		return h.exceeds(max(2*m.Best, 5*skipFactor*m.Capacity))
 	}

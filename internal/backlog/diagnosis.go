@@ -66,7 +66,11 @@ func (s *Summary) diagnose(c *consumer, prev *Summary) {
 		return
 	}
 	d := &doctor{consumer: c, s: s, before: prev.Diagnosis.Code}
-	d.measureRates()
+	if isBehind := !s.Trend.Since.IsZero(); isBehind && (!c.isMoving() || c.Churn.Last.Equal(s.MeasuredAt)) {
+		s.Trend.Disturbed = s.MeasuredAt
+	}
+	// Rates from before a restart or a change of scale would say that the fix has failed.
+	d.in, d.out, d.hasRates = d.ratesAfter(s.Trend.Disturbed)
 	if isBehind := !s.Trend.Since.IsZero() && s.Status != Unknown; isBehind && !d.isBetweenRuns() {
 		s.Diagnosis = d.diagnose()
 	}
@@ -94,25 +98,27 @@ func (d *doctor) diagnose() Diagnosis {
 
 // isBetweenRuns reports whether this is a batch consumer whose next run is not yet late.
 func (d *doctor) isBetweenRuns() bool {
-	return d.rules.RunsEvery > 0 && !d.s.Status.Critical() && d.StillFor > 0 && d.StillFor <= d.rules.RunsEvery
+	isAway := d.StillFor > 0 || d.group != nil && d.group.Members == 0
+	return d.rules.RunsEvery > 0 && !d.s.Status.Critical() && isAway && d.StillFor <= d.rules.RunsEvery
 }
 
 // minRecordsForRates is how many must go by in those polls, or chance would decide how the rates compare.
 const minRecordsForRates = 100
 
-// measureRates leaves out the polls before this spell, and looks back over a few commits at most.
-func (d *doctor) measureRates() {
+// ratesAfter also leaves out the polls before this spell, and looks back over a few commits at most.
+func (d *doctor) ratesAfter(after time.Time) (_, _ float64, known bool) {
 	since := d.s.Trend.Since
-	points := slices.DeleteFunc(d.s.measured(), func(p Point) bool { return since.IsZero() || p.At.Before(since) })
+	points := slices.DeleteFunc(d.s.measured(), func(p Point) bool { return since.IsZero() || p.At.Before(since) || !p.At.After(after) })
 	if len(points) < minClearPolls || !d.s.Trend.ByFlow {
-		return
+		return 0, 0, false
 	}
 	polls := max(maxClearPolls, 2*int(d.cycle/d.rules.Interval))
 	in := rateOver(points, polls, func(p Point) Count { return p.Produced })
 	out := rateOver(points, polls, func(p Point) Count { return p.Consumed })
-	if in != nil && out != nil && max(*in, *out)*float64(polls)*d.rules.Interval.Seconds() >= minRecordsForRates {
-		d.in, d.out, d.hasRates = *in, *out, true
+	if in == nil || out == nil || max(*in, *out)*float64(polls)*d.rules.Interval.Seconds() < minRecordsForRates {
+		return 0, 0, false
 	}
+	return *in, *out, true
 }
 
 func (d *doctor) where(keep func(*Member) bool) []*Member {
@@ -133,14 +139,15 @@ func (d *doctor) crashLoop() Diagnosis {
 	}
 	keepsChanging := d.Churn.Last.Sub(behindSince) >= d.rules.StallAfter/3
 	// A job that runs every few minutes also comes and goes, but it catches up each time.
-	crawls := d.hasRates && d.out < d.in/3 && slices.ContainsFunc(d.members, func(m *Member) bool { return m.Part.StaysBacklogged })
+	in, out, hasRates := d.ratesAfter(time.Time{})
+	crawls := hasRates && out < in/3 && slices.ContainsFunc(d.members, func(m *Member) bool { return m.Part.StaysBacklogged })
 	littleProgress := !d.isMoving() || crawls
-	if !keepsChanging || !littleProgress && d.before != CrashLoop || d.hasRates && d.out >= d.in && d.isMoving() {
+	if !keepsChanging || !littleProgress && d.before != CrashLoop || hasRates && out >= in && d.isMoving() {
 		return Diagnosis{}
 	}
 	progress := "nothing is committed"
-	if d.hasRates && d.out > 0 {
-		progress = d.describeRates()
+	if hasRates && out > 0 {
+		progress = "only " + FormatRate(out) + " a second are consumed, of " + FormatRate(in)
 	}
 	return Diagnosis{
 		Code: CrashLoop, Text: churn + ", and " + progress,

@@ -77,10 +77,11 @@ func (d *doctor) hotPartition() Diagnosis {
 		slices.Sort(rates)
 		typical[topic] = rates[(len(rates)-1)/2].OrZero()
 	}
+	loads := d.byHolder()
 	hot := d.where(func(m *Member) bool {
 		in := m.Part.In.OrZero()
 		isMoreThanChance := in*d.rules.Interval.Seconds() >= 10
-		return m.pace != current && isMoreThanChance && in > hotAbove*typical[d.rules.topicOf(m)]
+		return m.pace != current && isMoreThanChance && in > hotAbove*typical[d.rules.topicOf(m)] && d.swampsAMember(m, loads)
 	})
 	if len(hot) == 0 {
 		return Diagnosis{}
@@ -100,6 +101,17 @@ func (d *doctor) hotPartition() Diagnosis {
 		Code: HotPartition, Text: text, Part: hot[0].ID,
 		Advice: "Find the key that floods it, and spread or throttle that. More consumers will not help",
 	}
+}
+
+// swampsAMember reports whether a part alone is too much for a member at its best.
+// Otherwise the keys were skewed all along, and the cause is that the member has slowed, or has other parts too.
+func (d *doctor) swampsAMember(m *Member, loads map[string]*load) bool {
+	pace := m.Part.Out.OrZero()
+	if l := loads[m.holder()]; l != nil {
+		pace = l.out
+	}
+	hasSlowed := d.hasSlowed() && m.holder() != "" && pace < d.Best*2/3
+	return m.Part.In.OrZero() > slowedBelow*pace && !hasSlowed
 }
 
 func (d *doctor) slowMember() Diagnosis {
@@ -135,7 +147,7 @@ func (d *doctor) inputSurge() Diagnosis {
 	if !known || d.hasSlowed() && d.out < usual/surgeAbove {
 		return Diagnosis{}
 	}
-	in, t := d.in, d.s.Trend
+	in, t, usual := d.in, d.s.Trend, max(usual, d.UsualIn)
 	if t.ProducedThen.known {
 		in = max(in, float64(d.s.Produced.n-t.ProducedThen.n)/(d.s.MeasuredAt.Sub(t.Since)+d.rules.Interval).Seconds())
 	}
@@ -163,7 +175,7 @@ func (d *doctor) isSlowAndNotStuck() bool {
 
 func (d *doctor) hasSlowed() bool {
 	usual, known := d.usual()
-	return known && d.out < slowedBelow*usual && d.out < d.in
+	return known && d.out < slowedBelow*usual && d.out < d.in && d.s.Status != CatchingUp
 }
 
 func (d *doctor) consumerSlowed() Diagnosis {
@@ -172,6 +184,10 @@ func (d *doctor) consumerSlowed() Diagnosis {
 	}
 	text := fmt.Sprintf("it consumes %s a second, against a usual %s, while %s arrive",
 		FormatRate(d.out), FormatRate(d.Usual), FormatRate(d.in))
+	if d.group != nil && d.group.Members < d.UsualMembers {
+		text += fmt.Sprintf(". Its members have fallen from %d to %d", d.UsualMembers, d.group.Members)
+		return Diagnosis{Code: ConsumerSlowed, Text: text, Advice: "Find why members have left, or were scaled down"}
+	}
 	return Diagnosis{Code: ConsumerSlowed, Text: text, Advice: "Check what it writes to, and what was last deployed or scaled"}
 }
 

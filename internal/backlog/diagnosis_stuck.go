@@ -3,25 +3,31 @@ package backlog
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
-// isSurelyStuck waits for two commits to be missed or, where their cycle is not known, for half of stallAfter.
+// isSurelyStuck waits for two commits to be missed or, where their cycle is not known, for stallAfter.
 func (d *doctor) isSurelyStuck(m *Member) bool {
 	wait := min(d.rules.StallAfter, max(2*m.Part.cycle(), 2*d.cycle, 3*d.rules.Interval))
-	switch {
+	switch hasWaitedLong := time.Duration(m.AgeSeconds.n)*time.Second >= d.rules.StallAfter; {
 	case m.Part.CycleSure:
-	case d.cycle > 0 && !d.cycleSure: // others have committed once, so its turn may be yet to come
-		wait = d.rules.StallAfter
-	default:
+	case d.cycleSure || d.cycle == 0 && hasWaitedLong:
 		wait = max(wait, d.rules.StallAfter/2)
+	default: // its first or second commit may be yet to come
+		wait = d.rules.StallAfter
 	}
 	return m.pace >= unproven && !m.Part.StuckSince.IsZero() && d.rules.lasted(m.Part.StuckSince, m.Part.ReadAt, wait)
 }
 
+// hasNewMembers reports whether its members have changed too lately to be blamed. They may be the fix, or a crash loop.
+func (d *doctor) hasNewMembers() bool {
+	hasChanged := d.Churn.Changes > 0 && d.rules.RunsEvery == 0
+	return hasChanged && d.s.MeasuredAt.Sub(d.Churn.Last) < min(max(d.cycle, d.rules.Interval), d.rules.StallAfter/4)+d.rules.Interval/2
+}
+
 func (d *doctor) stuck() Diagnosis {
 	stuck := d.where(d.isSurelyStuck)
-	mayBeCrashLoop := d.Churn.Changes > 1 && d.Churn.Changes < minChurn && d.Churn.Last.Equal(d.s.MeasuredAt) && d.rules.RunsEvery == 0
-	if len(stuck) == 0 || mayBeCrashLoop || d.reported().Code != "" { // the source's own word says more
+	if len(stuck) == 0 || d.hasNewMembers() || d.reported().Code != "" { // the source's own word says more
 		return Diagnosis{}
 	}
 	worst := stuck[0]
@@ -35,14 +41,14 @@ func (d *doctor) stuck() Diagnosis {
 	held := d.where(func(m *Member) bool { return m.holder() == holder && m.Part.holder() == worst.Part.holder() })
 	heldAndStuck := slices.DeleteFunc(slices.Clone(held), func(m *Member) bool { return m.pace != overdue })
 	noneMoves := !slices.ContainsFunc(held, func(m *Member) bool { return m.pace != overdue && hasMovedSince(m, worst) })
-	if holder != "" && len(heldAndStuck) > 1 && noneMoves {
+	if holder != "" && len(heldAndStuck) > 1 && len(held) < len(d.members) && noneMoves {
 		return Diagnosis{
 			Code: StuckMember, Part: worst.ID,
 			Text:   fmt.Sprintf("%s has moved none of its %d parts for %s, while other members move", holder, len(held), unmoved),
 			Advice: "Read that member's log, and restart it. If its parts stick again, peek for a bad message",
 		}
 	}
-	advice := "Peek at the next message there: the consumer may keep failing on it. More consumers will not help"
+	advice := "Peek at the next message there: the consumer may keep failing on it. More consumers will not free it"
 	if worst.awaitsFirstCommit() || worst.Part.Consumer == Detached && d.isUnattended(worst.Part) {
 		advice = "The consumer may not be reading it. Check that it is subscribed or assigned, and restart it to find a new one"
 	}
@@ -51,10 +57,6 @@ func (d *doctor) stuck() Diagnosis {
 }
 
 func (d *doctor) stuckAll(worst *Part) Diagnosis {
-	mayBeCrashLoop := d.Churn.Changes >= minChurn-1 && d.Churn.Last.Equal(d.s.MeasuredAt) && d.rules.RunsEvery == 0
-	if mayBeCrashLoop {
-		return Diagnosis{}
-	}
 	text := "no progress has been seen"
 	if worst.InRecords {
 		text = "nothing has been committed"

@@ -239,3 +239,51 @@ func TestAFallingLagIsCatchingUpToItsEnd(t *testing.T) {
 func TestAHealthyConsumerKeepsPaceOnceItHasMoved(t *testing.T) {
 	newDay(t, healthy()).expect(2, Behind, KeepingPace)
 }
+
+func TestKeysThatWereAlwaysSkewedAreNotBlamedForASlowdown(t *testing.T) {
+	d := newGroup(t, 4)
+	d.logs[0].produce = 1000
+	d.all(func(l *log) { l.consume = 1500 })
+	d.run(40)
+	d.all(func(l *log) { l.consume = 400 })
+	d.run(8)
+	d.expectDiagnosis(ConsumerSlowed)
+}
+
+func TestAConsumerThatHasJustBeenRestartedIsNotBlamed(t *testing.T) {
+	d := newGroup(t, 2)
+	d.group = &Group{Fingerprint: 1}
+	d.all(func(l *log) { l.consume, l.detached = 0, true })
+	d.run(15)
+	d.group = &Group{Members: 2, Fingerprint: 2}
+	d.all(func(l *log) { l.detached = false })
+	for range 8 {
+		d.run(1)
+		d.expectDiagnosis("")
+		d.all(func(l *log) { l.consume = 150 })
+	}
+}
+
+func TestASlowConsumerThatIsStoppedResetAndStartedHasSkipped(t *testing.T) {
+	d := newGroup(t, 1)
+	l := d.logs[0]
+	l.consume = 25
+	d.run(15)
+	d.group, l.consume, l.detached = &Group{Fingerprint: 1}, 0, true
+	d.run(2)
+	d.group, l.consume, l.detached, l.read = &Group{Members: 1, Fingerprint: 2}, 25, false, l.end
+	if d.run(1); !d.fires(KindSkipped) {
+		t.Errorf("no skip was found; the jump is %+v", d.summary.LastJump)
+	}
+}
+
+func TestCrossingWhatCompactionRemovedIsNoSkip(t *testing.T) {
+	p := newPolls()
+	for _, at := range []struct{ done, records int64 }{{0, 9000}, {60, 8940}, {120, 8880}, {180, 8820}, {240, 300}, {9000, 0}} {
+		r := exact("t/0", at.records)
+		r.Position, r.Done, r.End, r.InRecords = fmt.Sprint(at.done), Of(at.done), Of(9000), true
+		if s := p.see(r); s.SkippedTotal.Known() || s.LastJump.Records > 0 {
+			t.Fatalf("at offset %d, %s were skipped, and the jump is %+v", at.done, s.SkippedTotal, s.LastJump)
+		}
+	}
+}

@@ -7,9 +7,10 @@ const usualPolls, minUsualPolls = 30, 5
 
 // Flow is what is remembered of a consumer's pace. Rates are records a second, and 0 where they are not known.
 type Flow struct {
-	// Usual is what it took while it kept pace, over UsualPolls. It is held while it is behind.
-	Usual      float64
-	UsualPolls int
+	// Usual and UsualIn are what it took and received while it kept pace, over UsualPolls, with UsualMembers.
+	// They are held while it is behind.
+	Usual, UsualIn           float64
+	UsualPolls, UsualMembers int
 	// Capacity is one member's pace when it last had a backlog and was moving. Best is the most that one has shown at any time.
 	Capacity, Best float64
 	// Members is how many it last had, when it had any.
@@ -73,7 +74,7 @@ func (a *Activity) recordStep(s step) {
 
 // learnUsual averages what is consumed, over the polls at which every part keeps pace.
 func (f *Flow) learnUsual(rules *Rules, steps []step) {
-	var out float64
+	var in, out float64
 	var elapsed time.Duration
 	for _, s := range steps {
 		p := s.after
@@ -81,6 +82,7 @@ func (f *Flow) learnUsual(rules *Rules, steps []step) {
 		if isBehind || p.Waiting() && !p.Out.Known() {
 			return
 		}
+		in += p.In.OrZero()
 		if p.Out.Known() {
 			out, elapsed = out+p.Out.OrZero(), max(elapsed, s.elapsed)
 		}
@@ -88,6 +90,7 @@ func (f *Flow) learnUsual(rules *Rules, steps []step) {
 	if elapsed < rules.Interval/2 {
 		return
 	}
-	f.UsualPolls = min(f.UsualPolls+1, usualPolls)
+	f.UsualPolls, f.UsualMembers = min(f.UsualPolls+1, usualPolls), f.Members
+	f.UsualIn = rounded(blend(f.UsualIn, in, 1/float64(f.UsualPolls)), 4)
 	f.Usual = rounded(blend(f.Usual, out, 1/float64(f.UsualPolls)), 4)
 }

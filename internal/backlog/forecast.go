@@ -25,17 +25,24 @@ func (d *doctor) sizeGroup() {
 	if d.group == nil || d.group.Members == 0 || d.Capacity == 0 || !diagnosis.Code.NeedsCapacity() || mayBeStuck || d.s.MissingCount > 0 {
 		return
 	}
-	needed, isEnough := d.consumersNeeded()
-	d.s.ConsumersNeeded = Of(int64(needed))
+	capacity, known := d.presentCapacity()
+	if !known {
+		return
+	}
+	needed, isEnough := d.consumersNeeded(capacity)
 	has := d.group.Members
+	if losesGround := d.hasRates && d.in > d.out && diagnosis.Code != ""; losesGround && needed <= has {
+		needed, isEnough = min(has+1, len(d.members)), isEnough && has < len(d.members)
+	}
+	d.s.ConsumersNeeded = Of(int64(needed))
 	switch {
 	case diagnosis.Code == "":
 	case !isEnough:
 		diagnosis.Text += fmt.Sprintf(". Even with a member for each of its %d parts, it would not drain within 30m", needed)
-		diagnosis.Advice += ". Make the consumer faster, or add parts"
 		if has < needed {
-			diagnosis.Advice += fmt.Sprintf("; up to %d members will help, and it has %d", needed, has)
+			diagnosis.Advice += fmt.Sprintf(". Run %d members, not %d", needed, has)
 		}
+		diagnosis.Advice += ". Make the consumer faster, or add parts"
 	case needed > has:
 		diagnosis.Advice += fmt.Sprintf(". Run %d members, not %d, to keep pace and drain within 30m", needed, has)
 	default:
@@ -43,14 +50,48 @@ func (d *doctor) sizeGroup() {
 	}
 }
 
+// headroom is the share of its capacity that a member is counted on for, since the rates are averages.
+const headroom = 0.95
+
+// presentCapacity is one member's. While it is behind, that must have been shown in this spell.
+func (d *doctor) presentCapacity() (perSecond float64, known bool) {
+	if worstPace(d.members) == current {
+		return d.Capacity, true
+	}
+	var out, busy float64
+	for _, l := range d.byHolder() {
+		if l.behind > 0 {
+			out, busy = out+l.out, busy+1
+		}
+	}
+	hasShownIt := slices.ContainsFunc(d.members, func(m *Member) bool { return m.pace == backlogged && m.Part.StaysBacklogged })
+	if worstPace(d.members) == backlogged && out > 0 {
+		return min(d.Capacity, out/busy), hasShownIt
+	}
+	return d.Capacity, hasShownIt
+}
+
+// inputScale lifts the parts' present input to its average over the recent polls, so that a lull between bursts is not counted on.
+func (d *doctor) inputScale() float64 {
+	average := rateOver(d.s.measured(), MaxRecent, func(p Point) Count { return p.Produced })
+	present := loadOf(d.members).in
+	surgeIsOver := d.s.Status == CatchingUp || d.s.Status.Green()
+	if average == nil || present == 0 || surgeIsOver {
+		return 1
+	}
+	return max(present, *average, d.in) / present
+}
+
 // consumersNeeded allows for the worst assignment of whole parts: one member that is given the heaviest of each topic.
-func (d *doctor) consumersNeeded() (members int, isEnough bool) {
+func (d *doctor) consumersNeeded(capacity float64) (members int, isEnough bool) {
+	capacity *= headroom
+	scale := d.inputScale()
 	var heaviestFirst [][]float64
 	var all []float64
 	for _, parts := range d.byTopic() {
 		needs := make([]float64, len(parts))
 		for i, m := range parts {
-			needs[i] = m.Part.In.OrZero()
+			needs[i] = scale * m.Part.In.OrZero()
 			if m.pace != current {
 				needs[i] += float64(m.ItemCount.n) / drainWithin.Seconds()
 			}
@@ -63,11 +104,11 @@ func (d *doctor) consumersNeeded() (members int, isEnough bool) {
 		for _, totals := range heaviestFirst {
 			worst += totals[(len(totals)-1)/members]
 		}
-		if worst <= d.Capacity {
+		if worst <= capacity {
 			return members, true
 		}
 	}
-	return len(all), slices.Max(all) <= d.Capacity
+	return len(all), slices.Max(all) <= capacity
 }
 
 // runningTotals sorts the needs, the largest first, and turns each into the sum so far.

@@ -40,7 +40,7 @@ func newStep(before, after *Part) step {
 	s.span = after.ReadAt.Sub(earliest(before.StuckSince, before.ReadAt))
 	s.moved = after.Position != before.Position && after.Position != "" && before.Position != ""
 	if after.InRecords && after.End.known && before.End.known {
-		s.arrived = Of(max(0, after.End.n-before.End.n))
+		s.arrived = Of(max(0, after.End.n+after.HeldByTransaction.n-before.End.n-before.HeldByTransaction.n))
 	}
 	if after.InRecords && after.Done.known && before.Done.known {
 		s.advanced = Of(max(0, after.Done.n-before.Done.n-before.LostToRetention.n))

@@ -57,6 +57,8 @@ func describeStall(m *Member) (since time.Time, text string) {
 	switch {
 	case p.Disabled:
 		return since, "the consumer is disabled, and data waits"
+	case m.pace == queued:
+		return since, m.ID + " has not moved for " + FormatDuration(p.ReadAt.Sub(since)) + ", while the consumer works on other parts"
 	case m.Status == Stopped:
 		return since, text + ", and no consumer is attached"
 	}

@@ -130,6 +130,9 @@ func (s *Summary) Rates() (consume, produce *float64) {
 
 // rateOver is how fast a total has grown over the last polls that have it. It is nil if the last lacks it.
 func rateOver(points []Point, polls int, total func(Point) Count) *float64 {
+	if len(points) == 0 {
+		return nil
+	}
 	last := points[len(points)-1]
 	points = slices.DeleteFunc(slices.Clone(points), func(p Point) bool { return !total(p).known })
 	if !total(last).known || len(points) < 2 {

@@ -49,7 +49,7 @@ func figureOf(kind Kind) figure {
 	case KindRecords:
 		return figure{"records", func(f *Figures) Count { return f.ItemCount }, FormatCount}
 	case KindIdle:
-		return figure{"time since anything arrived", func(f *Figures) Count { return f.IdleSeconds }, formatSeconds}
+		return figure{"idle time", func(f *Figures) Count { return f.IdleSeconds }, formatSeconds}
 	case KindBytes:
 		return figure{"bytes", func(f *Figures) Count { return f.Estimate.Bytes }, FormatSize}
 	}
@@ -86,6 +86,9 @@ func (j *judge) threshold(sc *scope, kind Kind, limits *Thresholds, fromWarn boo
 	if value := figure.of(sc.figures).n; value > limit {
 		f := sc.about(kind, worstOf(sc.members))
 		f.Since, f.Limit, f.FromWarn, f.Text = j.MeasuredAt, limit, fromWarn, figure.isAbove(value, limit)
+		if kind == KindIdle {
+			f.Text = "nothing has arrived for " + figure.format(value) + ", and the limit is " + figure.format(limit)
+		}
 		j.see(f, func(since time.Time) bool { return j.rules.lasted(since, j.MeasuredAt, limits.For) })
 		return true
 	}

@@ -30,7 +30,9 @@ type Trend struct {
 	// Since is the first poll of this spell behind, and ProducedThen the total that had arrived by the one before.
 	Since        time.Time
 	ProducedThen Count
-	Drift        Drift
+	// Disturbed is the last poll of the spell at which the consumer stood still, or its members changed.
+	Disturbed time.Time
+	Drift     Drift
 }
 
 // Drift follows a change that is too slow to be clear within the recent polls.
@@ -154,7 +156,7 @@ func (c course) isLevel(noise float64) bool {
 	}
 	longLevel := math.Abs(c.rise(c.polls())) <= noise+levelShare*c.flow(c.polls())
 	latelyLevel := math.Abs(c.rise(ratePolls)) <= noise+3*clearShare*c.flow(ratePolls)
-	behindThroughout := !c.points[0].At.Before(c.since)
+	behindThroughout := len(c.points) >= MaxRecent*2/3 && !c.points[0].At.Before(c.since)
 	return longLevel && latelyLevel && behindThroughout && !hasAged
 }
 

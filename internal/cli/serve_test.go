@@ -155,7 +155,7 @@ notify: [{type: slack, url: "env:UNSET", match: {labels: {team: payments}}}]`, a
 		if strings.Contains(o.stdout, drained) {
 			t.Error(o.stdout)
 		}
-		run(t, "%s main.%s", command, drained).expect(t, exitOK, "rules: rules[0]; receivers: none")
+		run(t, "%s main.%s", command, drained).expect(t, exitOK, "rules: rules[0]; receivers: none under notify")
 		run(t, "%s --label team=nobody", command).expect(t, exitFailed, "nothing has the labels team=nobody")
 		run(t, "%s --label team", command).expect(t, exitUsage, "NAME=VALUE")
 	}

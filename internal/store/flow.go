@@ -48,14 +48,16 @@ func (a storedActivity) load() backlog.Activity {
 }
 
 type storedFlow struct {
-	Usual      float64       `json:"usual,omitempty"`
-	UsualPolls int           `json:"n,omitempty"`
-	Capacity   float64       `json:"capacity,omitempty"`
-	Best       float64       `json:"best,omitempty"`
-	Members    int           `json:"members,omitempty"`
-	StillFor   time.Duration `json:"still,omitempty"`
-	Replaying  int64         `json:"replaying,omitempty"`
-	Churn      storedChurn   `json:"churn,omitzero"`
+	Usual        float64       `json:"usual,omitempty"`
+	UsualIn      float64       `json:"in,omitempty"`
+	UsualMembers int           `json:"with,omitempty"`
+	UsualPolls   int           `json:"n,omitempty"`
+	Capacity     float64       `json:"capacity,omitempty"`
+	Best         float64       `json:"best,omitempty"`
+	Members      int           `json:"members,omitempty"`
+	StillFor     time.Duration `json:"still,omitempty"`
+	Replaying    int64         `json:"replaying,omitempty"`
+	Churn        storedChurn   `json:"churn,omitzero"`
 }
 
 type storedChurn struct {
@@ -65,12 +67,15 @@ type storedChurn struct {
 }
 
 func newStoredFlow(f backlog.Flow) storedFlow {
-	return storedFlow{f.Usual, f.UsualPolls, f.Capacity, f.Best, f.Members, f.StillFor, f.Replaying, storedChurn(f.Churn)}
+	return storedFlow{
+		f.Usual, f.UsualIn, f.UsualMembers, f.UsualPolls, f.Capacity, f.Best, f.Members, f.StillFor, f.Replaying, storedChurn(f.Churn),
+	}
 }
 
 func (f storedFlow) load() backlog.Flow {
 	return backlog.Flow{
-		Usual: f.Usual, UsualPolls: f.UsualPolls, Capacity: f.Capacity, Best: f.Best, Members: f.Members,
+		Usual: f.Usual, UsualIn: f.UsualIn, UsualPolls: f.UsualPolls, UsualMembers: f.UsualMembers,
+		Capacity: f.Capacity, Best: f.Best, Members: f.Members,
 		StillFor: f.StillFor, Replaying: f.Replaying, Churn: backlog.Churn(f.Churn),
 	}
 }
@@ -81,6 +86,7 @@ type storedTrend struct {
 	ByFlow       bool          `json:"byFlow,omitempty"`
 	Since        time.Time     `json:"since,omitzero"`
 	ProducedThen backlog.Count `json:"produced,omitzero"`
+	Disturbed    time.Time     `json:"disturbed,omitzero"`
 	Drift        storedDrift   `json:"drift,omitzero"`
 }
 
@@ -92,11 +98,14 @@ type storedDrift struct {
 }
 
 func newStoredTrend(t backlog.Trend) storedTrend {
-	return storedTrend{t.Polls, t.Slope, t.ByFlow, t.Since, t.ProducedThen, storedDrift(t.Drift)}
+	return storedTrend{t.Polls, t.Slope, t.ByFlow, t.Since, t.ProducedThen, t.Disturbed, storedDrift(t.Drift)}
 }
 
 func (t storedTrend) load() backlog.Trend {
-	return backlog.Trend{Polls: t.Polls, Slope: t.Slope, ByFlow: t.ByFlow, Since: t.Since, ProducedThen: t.ProducedThen, Drift: backlog.Drift(t.Drift)}
+	return backlog.Trend{
+		Polls: t.Polls, Slope: t.Slope, ByFlow: t.ByFlow, Since: t.Since, ProducedThen: t.ProducedThen,
+		Disturbed: t.Disturbed, Drift: backlog.Drift(t.Drift),
+	}
 }
 
 type storedDiagnosis struct {

@@ -38,7 +38,7 @@ func (r *report) remarks(check wire.Check, components []wire.Checked) {
 			add(c.ID, remark)
 		}
 		if r.routing && len(c.Rules)+len(c.Receivers) > 0 {
-			add(c.ID, cell{text: "rules: " + listOrNone(c.Rules) + "; receivers: " + listOrNone(c.Receivers)})
+			add(c.ID, cell{text: "rules: " + listOrNone(c.Rules) + "; receivers: " + cmp.Or(strings.Join(c.Receivers, ", "), "none under notify")})
 		}
 	}
 	if len(forbidden) > 0 {
