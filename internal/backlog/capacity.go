@@ -88,7 +88,7 @@ func (m *Measurement) recordAdvances(rules *Rules, steps []step) (consumed Count
 		case m.isSkip(rules, h):
 			skipped, h.advanced = skipped+h.advanced-possible, possible
 			h.forgetOut()
-		case h.exceeds(skipFactor*cmp.Or(m.Capacity, m.Best)) && !h.flatOut:
+		case h.exceeds(cmp.Or(skipFactor*m.Capacity, 3*m.Best)) && !h.flatOut:
 			jumped += h.advanced
 		default:
 			ordinary = append(ordinary, h)

@@ -209,7 +209,7 @@ func TestAHungTransactionBlocks(t *testing.T) {
 	d.run(minLevelPolls)
 	d.expectHealthy(120)
 	d.each = nil
-	d.expect(aDay, CaughtUp, Behind, Blocked)
+	d.expect(aDay, CaughtUp, FallingBehind, Blocked)
 	l.stable = -1
 	d.expect(aDay, Behind, CatchingUp, KeepingPace)
 }

@@ -85,7 +85,7 @@ func (d *doctor) diagnose() Diagnosis {
 		}
 	}
 	// What follows compares rates, which mean little while a part may be stuck or missing.
-	if !d.hasRates || worstPace(d.members) >= unproven || d.s.MissingCount > 0 {
+	if !d.hasRates || d.out == 0 || worstPace(d.members) >= unproven || d.s.MissingCount > 0 {
 		return Diagnosis{}
 	}
 	for _, find := range []func() Diagnosis{d.hotPartition, d.slowMember, d.inputSurge, d.consumerSlowed, d.undersized} {

@@ -144,7 +144,8 @@ func (d *doctor) slowMember() Diagnosis {
 // inputSurge also counts the whole spell's input, so that a burst is still named while it is worked off.
 func (d *doctor) inputSurge() Diagnosis {
 	usual, known := d.usual()
-	if !known || d.hasSlowed() && d.out < usual/surgeAbove {
+	onlyABurstOnASlowConsumer := d.hasSlowed() && d.out < usual/surgeAbove && d.in < 3*usual
+	if !known || onlyABurstOnASlowConsumer {
 		return Diagnosis{}
 	}
 	in, t, usual := d.in, d.s.Trend, max(usual, d.UsualIn)
