@@ -71,6 +71,9 @@ func (s *Summary) diagnose(c *consumer, prev *Summary) {
 	}
 	// Rates from before a restart or a change of scale would say that the fix has failed.
 	d.in, d.out, d.hasRates = d.ratesAfter(s.Trend.Disturbed)
+	if d.out == 0 && c.cycle < 3*c.rules.Interval { // it crawls, and the correction of what was taken as consumed has hidden that
+		d.out = loadOf(c.members).out
+	}
 	if isBehind := !s.Trend.Since.IsZero() && s.Status != Unknown; isBehind && !d.isBetweenRuns() {
 		s.Diagnosis = d.diagnose()
 	}

@@ -22,7 +22,8 @@ func (s *Summary) standingOf(c *consumer, wholeTotals bool) standing {
 	st := standing{worst: worstPace(c.members), cycle: c.cycle, wholeTotals: wholeTotals}
 	st.inRecords = !slices.ContainsFunc(c.members, func(m *Member) bool { return !m.Part.InRecords })
 	commitsAtEachPoll := c.cycle < c.rules.Interval*3/2
-	unsettled := commitsAtEachPoll && s.Status == Behind && s.ageIsChanging(c.rules)
+	earlier := slices.DeleteFunc(s.measured(), func(p Point) bool { return !p.At.Before(s.MeasuredAt) })
+	unsettled := s.Status == Behind && (s.goesOnRising(earlier) || commitsAtEachPoll && s.ageIsChanging(c.rules, earlier))
 	if unsettled {
 		st.worst = max(st.worst, backlogged)
 	}
@@ -30,10 +31,18 @@ func (s *Summary) standingOf(c *consumer, wholeTotals bool) standing {
 	return st
 }
 
+// goesOnRising reports whether a backlog that was falling behind has yet to get any smaller.
+func (s *Summary) goesOnRising(earlier []Point) bool {
+	if len(earlier) == 0 {
+		return false
+	}
+	last := earlier[len(earlier)-1]
+	return last.Status == FallingBehind && last.ItemCount.known && s.ItemCount.n > last.ItemCount.n
+}
+
 // ageIsChanging reports whether a backlog of less than a poll's worth is real. It is, if its
 // age has begun to climb past any peak that commits explain, or is still falling from a larger backlog.
-func (s *Summary) ageIsChanging(rules *Rules) bool {
-	earlier := slices.DeleteFunc(s.measured(), func(p Point) bool { return !p.At.Before(s.MeasuredAt) })
+func (s *Summary) ageIsChanging(rules *Rules, earlier []Point) bool {
 	age, slack := s.AgeSeconds.n, int64(rules.slack().Seconds())
 	if len(earlier) == 0 || age <= slack {
 		return false
