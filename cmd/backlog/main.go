@@ -16,21 +16,27 @@ import (
 // version is set by the linker in a release.
 var version string
 
-// The garbage collector lets the heap grow by gcPercent, where Go's default would double a large fleet's. heapFloor counts as
-// part of the heap, so that a small one is not collected all the time, which would be a fifth of a cold check's work.
-// The floor is never written to, so it takes no real memory itself.
-// serve has a higher one, since each collection delays the queries under way.
-const gcPercent, heapFloor, serveHeapFloor = 50, 36 << 20, 80 << 20
+// heap says when garbage is collected: once the heap has grown by percent, where Go's default would double a large fleet's.
+// The floor counts as part of the heap, so that a small one is not collected all the time, which would be a fifth of a
+// cold check's work. It is never written to, so it takes no real memory itself.
+type heap struct{ percent, floor int }
+
+var (
+	commandHeap = heap{percent: 50, floor: 36 << 20}
+	// serveHeap has a higher floor, since each collection delays the queries under way.
+	// It grows by less, since a sweep and a scrape may each hold the whole fleet at once.
+	serveHeap = heap{percent: 33, floor: 120 << 20}
+)
 
 func main() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	floorSize := heapFloor
+	h := commandHeap
 	if len(os.Args) > 1 && os.Args[1] == "serve" {
-		floorSize = serveHeapFloor
+		h = serveHeap
 	}
-	floor := make([]byte, floorSize)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(h.percent)
+	}
+	floor := make([]byte, h.floor)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A later signal does not wait for the graceful stop. One that comes at once is the first again: timeout(1) sends two.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })

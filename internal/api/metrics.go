@@ -46,7 +46,7 @@ func (c *call) metrics() (any, error) {
 	if err := c.readSilences(); err != nil {
 		return nil, err
 	}
-	components := c.scraped(fleet)
+	components, discoveryErrors := c.scraped(fleet), fleet.DiscoveryErrors
 	for _, bucket := range c.Store.ByBucket(slices.Sorted(maps.Keys(components))) {
 		if err := s.addBucket(bucket, components); err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func (c *call) metrics() (any, error) {
 	if s.exporter != nil {
 		s.page.AddGroups(s.exporter, s.groups, exportedSources(c.Config) > 1)
 	}
-	if err := errors.Join(s.addSources(fleet), s.addReceivers()); err != nil {
+	if err := errors.Join(s.addSources(discoveryErrors), s.addReceivers()); err != nil {
 		return nil, err
 	}
 	return document{prom.ContentType, s.page.Blocks()}, nil
@@ -88,6 +88,7 @@ func (c *call) scraped(fleet resolve.Fleet) map[string]prom.Component {
 	return components
 }
 
+// addBucket takes the bucket's components out of the map, so that a large fleet's memory is freed as its page grows.
 func (s *scrape) addBucket(bucket store.Bucket, components map[string]prom.Component) (err error) {
 	var inputs map[string]store.Packed
 	if s.detail != "" || s.exporter != nil {
@@ -101,6 +102,7 @@ func (s *scrape) addBucket(bucket store.Bucket, components map[string]prom.Compo
 	}
 	for i, id := range bucket.IDs {
 		comp := components[id]
+		delete(components, id)
 		comp.Summary, comp.Silences = store.SummaryAsOf(docs[i], comp.Component, s.now), s.render.Silences.On(comp.Component)
 		s.page.AddComponent(comp)
 		if comp.Source != "" && s.now.Before(comp.Summary.StaleAt) {
@@ -140,7 +142,7 @@ func (s *scrape) addParts(comp prom.Component, packed store.Packed) error {
 }
 
 // addSources adds those that a scraped processor reads, or any of whose discovered processors the caller may scrape.
-func (s *scrape) addSources(fleet resolve.Fleet) error {
+func (s *scrape) addSources(discoveryErrors map[string]*backlog.Failure) error {
 	names := slices.Sorted(maps.Keys(s.Config.Sources))
 	totals, err := s.Store.SourceTotals(s.ctx, names)
 	for _, name := range names {
@@ -148,7 +150,7 @@ func (s *scrape) addSources(fleet resolve.Fleet) error {
 		discovers := s.Config.Sources[name].Discover != nil && s.caller.MayWithin(config.Scrape, name+".")
 		if polled || discovers {
 			s.page.AddSource(prom.Source{
-				Name: name, Discovers: discovers, Listed: fleet.DiscoveryErrors[name] == nil,
+				Name: name, Discovers: discovers, Listed: discoveryErrors[name] == nil,
 				PollTime: took, Polled: polled, FetchErrors: totals[name].FetchErrors, BytesRead: totals[name].BytesRead,
 			})
 		}
