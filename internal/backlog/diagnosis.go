@@ -66,7 +66,8 @@ func (s *Summary) diagnose(c *consumer, prev *Summary) {
 		return
 	}
 	d := &doctor{consumer: c, s: s, before: prev.Diagnosis.Code}
-	if isBehind := !s.Trend.Since.IsZero(); isBehind && (!c.isMoving() || c.Churn.Last.Equal(s.MeasuredAt)) {
+	isBehind := !s.Trend.Since.IsZero()
+	if isBehind && (!c.isMoving() || c.Churn.Last.Equal(s.MeasuredAt)) {
 		s.Trend.Disturbed = s.MeasuredAt
 	}
 	// Rates from before a restart or a change of scale would say that the fix has failed.
@@ -74,7 +75,7 @@ func (s *Summary) diagnose(c *consumer, prev *Summary) {
 	if d.out == 0 && c.cycle < 3*c.rules.Interval { // it crawls, and the correction of what was taken as consumed has hidden that
 		d.out = loadOf(c.members).out
 	}
-	if isBehind := !s.Trend.Since.IsZero() && s.Status != Unknown; isBehind && !d.isBetweenRuns() {
+	if isBehind && s.Status != Unknown && !d.isBetweenRuns() {
 		s.Diagnosis = d.diagnose()
 	}
 	s.SecondsToLoss = d.secondsToLoss()
@@ -214,14 +215,16 @@ func (d *doctor) replay() Diagnosis {
 
 // reported is the cause that the source itself gives.
 func (d *doctor) reported() Diagnosis {
-	for _, m := range d.where(func(m *Member) bool { return m.Part.Symptom != "" }) {
-		advice := map[Code]string{
-			FunctionThrottled: "Raise the function's reserved concurrency, or the account's limit",
-			FunctionFailing:   "Read the function's log. What it fails on is retried until it succeeds, expires or is given up on",
-		}
-		return Diagnosis{Code: m.Part.Symptom, Text: m.Part.SymptomText, Advice: advice[m.Part.Symptom]}
+	ailing := d.where(func(m *Member) bool { return m.Part.Symptom != "" })
+	if len(ailing) == 0 {
+		return Diagnosis{}
 	}
-	return Diagnosis{}
+	advice := map[Code]string{
+		FunctionThrottled: "Raise the function's reserved concurrency, or the account's limit",
+		FunctionFailing:   "Read the function's log. What it fails on is retried until it succeeds, expires or is given up on",
+	}
+	p := ailing[0].Part
+	return Diagnosis{Code: p.Symptom, Text: p.SymptomText, Advice: advice[p.Symptom]}
 }
 
 // describeParts gives "orders/3" or "orders/3 and 2 more".
